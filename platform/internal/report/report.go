@@ -1,0 +1,71 @@
+// Package report defines how a job ended. It stands apart from platform so
+// that the keeper, which platform starts, can use the same types.
+package report
+
+import (
+	"syscall"
+	"time"
+)
+
+// Outcome is the first cause of a job's end.
+type Outcome string
+
+// The outcomes.
+const (
+	Exited       Outcome = "exited"
+	Signaled     Outcome = "signaled"
+	TimedOut     Outcome = "timed_out"
+	IdleTimedOut Outcome = "idle_timed_out"
+	Canceled     Outcome = "canceled"
+	OutputLimit  Outcome = "output_limit"
+	Lost         Outcome = "lost"
+)
+
+// Cleanup says what is known of a job's processes at its end.
+type Cleanup string
+
+// The states of a cleanup.
+const (
+	Verified   Cleanup = "verified"
+	Unverified Cleanup = "unverified"
+	Incomplete Cleanup = "incomplete"
+	Kept       Cleanup = "kept"
+	Released   Cleanup = "released"
+)
+
+// Leftover is a process that had to be ended, was kept or survived.
+type Leftover struct {
+	PID  int    `json:"pid"`
+	Name string `json:"name"`
+}
+
+// Usage covers the processes that ended within the job.
+type Usage struct {
+	User, System time.Duration
+	// PeakMemory is the most that any one process held, in bytes.
+	PeakMemory int64
+}
+
+// Report is a mechanism's last word on a job.
+type Report struct {
+	Outcome Outcome
+	Cleanup Cleanup
+	// Exited says that the command called exit, with ExitCode.
+	Exited   bool
+	ExitCode int
+	// Signal is the signal that ended the command, or zero.
+	Signal syscall.Signal
+	// Leftovers holds the command itself only if it survived.
+	Leftovers []Leftover
+	Usage     Usage
+}
+
+// The times and sizes that every mechanism keeps to.
+const (
+	// Linger is how long the rest of a job may run after the command's exit.
+	Linger = 250 * time.Millisecond
+	// KillBudget is how long the kill may take before the cleanup is Incomplete.
+	KillBudget = 750 * time.Millisecond
+	// MaxLeftovers bounds Report.Leftovers. It never bounds what is ended.
+	MaxLeftovers = 4096
+)
