@@ -1,0 +1,78 @@
+package procs
+
+import (
+	"fmt"
+	"os"
+	"path/filepath"
+	"strconv"
+	"strings"
+)
+
+func list() []int {
+	dir, err := os.Open("/proc")
+	if err != nil {
+		panic(err)
+	}
+	defer dir.Close()
+	names, err := dir.Readdirnames(-1)
+	if err != nil {
+		panic(err)
+	}
+	return numbers(names)
+}
+
+func describe(pid int) (arguments, environment []byte) {
+	arguments, _ = os.ReadFile(fmt.Sprintf("/proc/%d/cmdline", pid))
+	environment, _ = os.ReadFile(fmt.Sprintf("/proc/%d/environ", pid))
+	return arguments, environment
+}
+
+func numbers(words []string) []int {
+	var found []int
+	for _, word := range words {
+		if n, err := strconv.Atoi(word); err == nil {
+			found = append(found, n)
+		}
+	}
+	return found
+}
+
+// Holdings is what a process and its descendants hold between them.
+type Holdings struct {
+	Processes, Zombies, Descriptors, Threads int
+	// Memory is resident and anonymous, and PeakMemory the sum of each
+	// process's resident peak. Both are in KiB.
+	Memory, PeakMemory int
+}
+
+// Measure adds up the tree under pid, which includes pid.
+func Measure(pid int) Holdings {
+	var sum Holdings
+	for pending := []int{pid}; len(pending) > 0; pending = pending[1:] {
+		dir := fmt.Sprint("/proc/", pending[0])
+		status, err := os.ReadFile(dir + "/status")
+		if err != nil {
+			continue
+		}
+		field := func(name string) (value int) {
+			_, rest, _ := strings.Cut(string(status), "\n"+name+":")
+			_, _ = fmt.Sscan(rest, &value)
+			return value
+		}
+		sum.Processes++
+		if strings.Contains(string(status), "\nState:\tZ") {
+			sum.Zombies++
+		}
+		descriptors, _ := os.ReadDir(dir + "/fd")
+		sum.Descriptors += len(descriptors)
+		sum.Threads += field("Threads")
+		sum.Memory += field("RssAnon")
+		sum.PeakMemory += field("VmHWM")
+		lists, _ := filepath.Glob(dir + "/task/*/children")
+		for _, path := range lists {
+			children, _ := os.ReadFile(path)
+			pending = append(pending, numbers(strings.Fields(string(children)))...)
+		}
+	}
+	return sum
+}
