@@ -1,0 +1,188 @@
+// Package capture keeps a bounded part of a stream of output.
+package capture
+
+import (
+	"bytes"
+	"unicode/utf8"
+)
+
+// Keep is the part of too much output that is returned.
+type Keep int
+
+// The parts.
+const (
+	HeadTail Keep = iota
+	Head
+	Tail
+)
+
+// Limits bounds the returned text, with its marker and replacement characters.
+type Limits struct {
+	// Bytes and Lines are math.MaxInt64 for no limit. Zero captures nothing.
+	Bytes, Lines int64
+	Keep         Keep
+	// Binary returns the bytes as they are: no decoding and no marker.
+	Binary bool
+}
+
+const (
+	minBlock = 32
+	maxBlock = 64 << 10
+	// lookaround is how far beyond a cut the character that it hits can reach.
+	lookaround = utf8.UTFMax - 1
+)
+
+var newline = []byte{'\n'}
+
+// Buffer holds the raw start and end of a stream, and decodes only what is
+// returned. It is for one goroutine at a time.
+type Buffer struct {
+	limits   Limits
+	total    int64
+	newlines int64
+	openLine bool
+
+	// Full blocks go to head until it has all that a cut can want, and then
+	// pass through tail. The last bytes written are in filling.
+	head, tail blocks
+	filling    block
+	// dropped says that there is a gap after head.
+	dropped bool
+
+	decoded meter
+}
+
+// New returns an empty Buffer, which holds no memory until it is written to.
+func New(limits Limits) *Buffer {
+	return &Buffer{limits: limits}
+}
+
+// Write adds p to the stream, and doesn't retain it.
+func (b *Buffer) Write(p []byte) {
+	if len(p) == 0 {
+		return
+	}
+	b.total += int64(len(p))
+	b.openLine = p[len(p)-1] != '\n'
+	for len(p) > 0 {
+		if len(b.filling.data) == cap(b.filling.data) && !b.nextBlock() {
+			b.newlines += int64(bytes.Count(p, newline))
+			return
+		}
+		n := min(len(p), cap(b.filling.data)-len(b.filling.data))
+		count := int64(bytes.Count(p[:n], newline))
+		b.filling.data = append(b.filling.data, p[:n]...)
+		b.filling.newlines += count
+		b.newlines += count
+		p = p[n:]
+	}
+}
+
+// nextBlock puts the full block away and finds an empty one. It reports false
+// if nothing more of the stream can be returned.
+func (b *Buffer) nextBlock() bool {
+	if full := b.filling; full.data != nil {
+		b.filling = block{}
+		if b.headWantsMore() {
+			b.head.push(full)
+		} else {
+			b.tail.push(full)
+		}
+	}
+	if b.limits.Bytes <= 0 || b.limits.Lines <= 0 || b.limits.Keep == Head && !b.headWantsMore() {
+		b.dropped = true
+		return false
+	}
+	for len(b.tail.list) > 1 {
+		oldest := b.tail.list[0]
+		if !b.limits.metBy(b.tail.size-int64(len(oldest.data)), b.tail.newlines-oldest.newlines) {
+			break
+		}
+		b.tail.pop()
+		b.dropped = true
+		if cap(oldest.data) == maxBlock {
+			b.filling.data = oldest.data[:0]
+		}
+	}
+	if b.filling.data == nil {
+		b.filling.data = make([]byte, 0, min(max(b.total, minBlock), maxBlock))
+	}
+	return true
+}
+
+func (b *Buffer) headWantsMore() bool {
+	share := b.limits
+	switch share.Keep {
+	case Tail:
+		return false
+	case HeadTail:
+		share.Bytes /= 2
+		share.Lines /= 2
+	}
+	return !share.metBy(b.head.size, b.head.newlines)
+}
+
+// metBy reports whether raw output of this size holds all that a cut within l
+// can keep, and the neighbouring bytes that decide where it falls.
+func (l Limits) metBy(size, newlines int64) bool {
+	return size-lookaround > l.Bytes || newlines > l.Lines
+}
+
+// Lines is the number of lines written. An unterminated last line counts.
+func (b *Buffer) Lines() int64 {
+	if b.openLine {
+		return b.newlines + 1
+	}
+	return b.newlines
+}
+
+// Overflowed reports whether Finish is sure to truncate, whatever follows.
+func (b *Buffer) Overflowed() bool {
+	if b.total > b.limits.Bytes || b.Lines() > b.limits.Lines {
+		return true
+	}
+	if b.limits.Binary || b.total <= b.limits.Bytes/replacementSize {
+		return false
+	}
+	b.measure()
+	return b.decoded.atLeast() > b.limits.Bytes
+}
+
+// measure shows the meter the bytes that it hasn't seen. Nothing has been dropped yet.
+func (b *Buffer) measure() {
+	for ; b.decoded.block < len(b.head.list)+len(b.tail.list); b.decoded.block++ {
+		list, i := b.head.list, b.decoded.block
+		if i >= len(list) {
+			list, i = b.tail.list, i-len(list)
+		}
+		b.decoded.add(list[i].data[b.decoded.offset:])
+		b.decoded.offset = 0
+	}
+	b.decoded.add(b.filling.data[b.decoded.offset:])
+	b.decoded.offset = len(b.filling.data)
+}
+
+// Finish returns the text, which the caller owns, and frees the rest. It is
+// called once. Unless the limits say Binary, the text is valid UTF-8.
+func (b *Buffer) Finish() (text []byte, truncated bool) {
+	var start, end []byte
+	if b.dropped {
+		start, end = join(nil, b.head.list), join(b.filling.data, b.tail.list)
+	} else {
+		start = join(b.filling.data, b.head.list, b.tail.list)
+		end = start
+	}
+	// Overflowed stays callable: the meter has nothing left to look at.
+	b.head, b.tail, b.filling = blocks{}, blocks{}, block{}
+	b.decoded.block, b.decoded.offset = 0, 0
+
+	if b.total <= b.limits.Bytes && b.Lines() <= b.limits.Lines {
+		if b.limits.Binary || utf8.Valid(start) {
+			return start, false
+		}
+		if size := decodedSize(start); size <= b.limits.Bytes {
+			return appendDecoded(make([]byte, 0, size), start), false
+		}
+	}
+	return b.limits.cut(start, end, b.total), true
+}

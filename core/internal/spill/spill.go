@@ -1,0 +1,82 @@
+// Package spill saves a job's whole output in a private file of bounded size.
+package spill
+
+import (
+	"errors"
+	"io/fs"
+	"os"
+	"sync"
+)
+
+// The reasons not to use what is already at the path.
+var (
+	errSymlink    = errors.New("is a symbolic link")
+	errNotRegular = errors.New("is not a regular file")
+	errHardLink   = errors.New("has other hard links")
+	errNotOurs    = errors.New("belongs to another user")
+)
+
+func refusal(path string, reason error) error {
+	return &fs.PathError{Op: "open", Path: path, Err: reason}
+}
+
+// File is a spill file. Its methods may be called from several goroutines.
+type File struct {
+	mu sync.Mutex
+	// file is nil once nothing more will be written.
+	file     *os.File
+	maxBytes int64
+	// allowed is the size that the system lets a file reach.
+	allowed int64
+	written int64
+	capped  bool
+	err     error
+}
+
+// Create makes the file with mode 0600, or empties a regular file that is this
+// user's and has no other name. It refuses anything else at path, untouched.
+// An error is kept for Close.
+func Create(path string, maxBytes int64) *File {
+	file, err := open(path)
+	return &File{file: file, maxBytes: max(maxBytes, 0), allowed: allowedSize(), err: err}
+}
+
+// Write appends p, or as much as the cap allows. After the cap, an error or
+// Close it does nothing.
+func (f *File) Write(p []byte) {
+	f.mu.Lock()
+	defer f.mu.Unlock()
+	if f.file == nil || len(p) == 0 {
+		return
+	}
+	wanted := min(int64(len(p)), f.maxBytes-f.written)
+	allowed := min(wanted, f.allowed-f.written)
+	n, err := f.file.Write(p[:allowed])
+	f.written += int64(n)
+	if err == nil && allowed < wanted {
+		err = &fs.PathError{Op: "write", Path: f.file.Name(), Err: errTooLarge}
+	}
+	if n < len(p) {
+		f.capped, f.err = err == nil, err
+		f.close()
+	}
+}
+
+// Close gives the file's size, whether the cap kept output out of it, and the
+// first error. It may be called again.
+func (f *File) Close() (written int64, capped bool, err error) {
+	f.mu.Lock()
+	defer f.mu.Unlock()
+	f.close()
+	return f.written, f.capped, f.err
+}
+
+func (f *File) close() {
+	if f.file == nil {
+		return
+	}
+	if err := f.file.Close(); f.err == nil {
+		f.err = err
+	}
+	f.file = nil
+}

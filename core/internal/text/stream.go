@@ -1,0 +1,51 @@
+// Package text turns a stream of output into UTF-8, and cleans it of what is
+// meant for a terminal.
+package text
+
+// Stream converts one stream. The pieces that it returns add up to the same
+// text however the input is chunked. It is for one goroutine at a time.
+type Stream struct {
+	decoder decoder
+	// cleaner is nil unless the text is cleaned.
+	cleaner *cleaner
+}
+
+// NewStream returns a Stream for text that is read when it is complete. With
+// clean it holds back the last lines, which the command may yet redraw.
+func NewStream(enc Encoding, clean bool) *Stream {
+	return newStream(enc, clean, redrawLines)
+}
+
+// NewLiveStream returns a Stream that holds back no finished line. With clean,
+// a redraw of an earlier line comes out as a new line.
+func NewLiveStream(enc Encoding, clean bool) *Stream {
+	return newStream(enc, clean, 1)
+}
+
+func newStream(enc Encoding, clean bool, height int) *Stream {
+	s := &Stream{decoder: decoder{encoding: enc}}
+	if clean {
+		s.cleaner = &cleaner{screen: screen{height: height}}
+	}
+	return s
+}
+
+// Convert takes the next bytes, and returns the text that is now settled:
+// valid UTF-8 in whole characters. That is valid until the next call, and may
+// alias raw.
+func (s *Stream) Convert(raw []byte) []byte {
+	text := s.decoder.decode(raw, false)
+	if s.cleaner == nil {
+		return text
+	}
+	return s.cleaner.clean(text, false)
+}
+
+// Flush ends the stream, and returns what was held back.
+func (s *Stream) Flush() []byte {
+	text := s.decoder.decode(nil, true)
+	if s.cleaner == nil {
+		return text
+	}
+	return s.cleaner.clean(text, true)
+}
