@@ -161,14 +161,20 @@ func narrowPrefix(text []byte) int {
 	return len(text)
 }
 
+// columns is the number of cells that text would be split into.
 func columns(text []byte) (col int) {
-	for {
+	for marksSize := 0; ; {
 		n := narrowPrefix(text)
 		if col += n; n == len(text) {
 			return col
 		}
 		r, size := utf8.DecodeRune(text[n:])
-		col, text = col+runeColumns(r, col), text[n+size:]
+		if span := runeColumns(r, col); span == 0 && col > 0 && marksSize < maxMarks {
+			marksSize += size
+		} else {
+			col += max(span, 1)
+		}
+		text = text[n+size:]
 	}
 }
 

@@ -29,12 +29,13 @@ type screen struct {
 	savedRow, savedCol int
 }
 
+// line makes the ring hold every row up to this one, so that the pointer stays
+// good while those are used.
 func (s *screen) line(row int) *line {
-	i := row & (s.height - 1)
-	for i >= len(s.lines) {
+	for len(s.lines) <= min(row, s.height-1) {
 		s.lines = append(s.lines, line{})
 	}
-	return &s.lines[i]
+	return &s.lines[row&(s.height-1)]
 }
 
 // write shows text that has no controls but newlines and tabs.
@@ -179,10 +180,10 @@ func (s *screen) moveToRow(row int) {
 	if row = max(row, 0); row < s.top || row > s.bottom {
 		// Stopping at the edge would overwrite a line that wasn't meant.
 		s.freshLine()
-		s.moveToColumn(col)
-		return
+	} else {
+		s.row = row
 	}
-	s.row = row
+	s.moveToColumn(col)
 }
 
 func (s *screen) saveCursor() {
@@ -214,7 +215,7 @@ func (s *screen) eraseRight() {
 }
 
 func (s *screen) eraseLine() {
-	s.column()
+	s.col = min(s.column(), maxJump)
 	if l := s.line(s.row); !l.overlong {
 		l.clear()
 	}
@@ -230,7 +231,7 @@ func (s *screen) eraseDown() {
 
 // finish sends out all but the erased lines below the cursor.
 func (s *screen) finish() {
-	if s.lines == nil {
+	if s.bottom == 0 && s.lines == nil {
 		return
 	}
 	for s.bottom > s.row && s.line(s.bottom).empty() && s.line(s.bottom-1).empty() {
