@@ -1,0 +1,90 @@
+package conformance
+
+import (
+	"cmp"
+	"os"
+	"path"
+	"path/filepath"
+	"runtime"
+	"slices"
+	"time"
+
+	"github.com/pinfold-dev/pinfold/tests/internal/programs"
+)
+
+// A driver is one way into pinfold.
+type driver struct {
+	name string
+	// prepare builds what open needs, into the build folder's tests/.
+	prepare func() error
+	open    func(*launch) (host, error)
+	env     []string
+	// lacks lists the features that the interface has no way to express, as
+	// patterns. See testCase.features.
+	lacks []string
+	// cancelRaises says that a cancelled run gives an error and no result.
+	cancelRaises bool
+	// speaksOnStderr says that the host may write there.
+	speaksOnStderr bool
+	// startUp is added to every upper bound on time.
+	startUp time.Duration
+}
+
+var drivers = []*driver{
+	{
+		name:  "serve",
+		open:  func(l *launch) (host, error) { return overStdio(l, l.built("pinfold"), "serve") },
+		lacks: []string{"host.*", "stdin=inherit", "stdout=inherit"},
+	},
+	{
+		name:    "c",
+		prepare: buildCDriver,
+		open:    func(l *launch) (host, error) { return overSocket(l, l.built("tests/c-driver")) },
+		lacks:   []string{"host.*"},
+	},
+	{
+		name: "cli",
+		open: overCLI,
+		lacks: slices.Concat([]string{
+			"start", "runner.*", "render", "host.*", "holdings", "ping", "close_host", "extra_pipes", "live",
+			"on_leftovers=keep", "nul", "huge-argument", "typed-values", "*=Infinity", "stdout=inherit",
+		}, onWindows("cancel")),
+		speaksOnStderr: true,
+		startUp:        200 * time.Millisecond,
+	},
+}
+
+func (d *driver) canRun(c *testCase) bool {
+	return !slices.ContainsFunc(c.features(), func(feature string) bool {
+		return slices.ContainsFunc(d.lacks, func(pattern string) bool {
+			lacked, _ := path.Match(pattern, feature)
+			return lacked
+		})
+	})
+}
+
+func onWindows(features ...string) []string {
+	if runtime.GOOS == "windows" {
+		return features
+	}
+	return nil
+}
+
+func buildCDriver() error {
+	origin := "$ORIGIN"
+	if runtime.GOOS == "darwin" {
+		origin = "@loader_path"
+	}
+	return programs.Tool(nil, cmp.Or(os.Getenv("CC"), "cc"), "-O1", "-Wall", "-Wextra", "-Werror", "-pthread", "-Icabi",
+		"-o", filepath.Join("build", "tests", "c-driver"), "tests/conformance/drivers/c/driver.c",
+		"-Lbuild", "-lpinfold", "-Wl,-rpath,"+origin+"/..")
+}
+
+// prepareOtherKeeper links a pinfold that claims another version.
+func prepareOtherKeeper() error {
+	if runtime.GOOS == "windows" {
+		return nil
+	}
+	_, err := programs.Build("other-version", "-ldflags=-s -w -X github.com/pinfold-dev/pinfold/internal/version.Number=99.0.0", "./cmd/pinfold")
+	return err
+}

@@ -1,0 +1,153 @@
+package conformance
+
+import (
+	"fmt"
+	"maps"
+	"runtime"
+	"strings"
+	"time"
+	"unicode/utf8"
+)
+
+// mechanism is what every result on this system says, unless its case expects
+// otherwise.
+var mechanism = map[string]object{
+	"linux":   {"mechanism": "subreaper", "containment": "tree", "cleanup": "verified"},
+	"windows": {"mechanism": "job_object", "containment": "tree", "cleanup": "verified"},
+	"darwin":  {"mechanism": "process_tracking", "containment": "best_effort", "cleanup": "unverified"},
+}[runtime.GOOS]
+
+// settle takes a request's reply and holds it to the checks of a step, which
+// is the request's own unless it was in the background.
+func (s *session) settle(r *request, checks *step) {
+	reply := s.receive(r.reply)
+	elapsed := time.Since(r.sent)
+	s.previous = reply
+	fields, _ := reply.head["ok"].(object)
+	failure, _ := reply.head["error"].(object)
+	spared := checks.Expect["cleanup"] == "kept" || checks.Expect["cleanup"] == "released"
+
+	// First, so that a process has no time to go by itself. A repetition looks
+	// once, at its end.
+	ended := fields["outcome"] != nil || failure != nil && r.spec != nil
+	if ended && !spared && s.round == 0 {
+		s.requireGone(r.job)
+	}
+
+	switch {
+	case checks.Do == "cancel" && s.driver.cancelRaises && checks.Error == nil && checks.Expect["outcome"] == "canceled":
+		s.expect(object{"kind": "canceled"}, failure, reply.head)
+	case checks.Error != nil:
+		s.expect(object{"message": object{"len": object{"min": 1}}}, failure, reply.head)
+		s.expect(checks.Error, failure, reply.head)
+	case fields == nil:
+		s.fatalf("failed: %v", failure)
+	case fields["outcome"] != nil:
+		result := s.readResult(fields, reply.body)
+		want := maps.Clone(mechanism)
+		maps.Copy(want, checks.Expect)
+		s.expect(want, result, fields)
+		s.checkResult(r, result, elapsed)
+		if spared {
+			s.requireAlive(r.job)
+		}
+	default:
+		fields = maps.Clone(fields)
+		fields["body"] = string(reply.body)
+		s.expect(checks.Expect, fields, fields)
+	}
+	if checks.As != "" {
+		s.saved[checks.As] = wholeNumbers(fields)
+	}
+}
+
+func (s *session) expect(want, got, whole object) {
+	if problems := mismatches(s.expandAll(want), got); problems != nil {
+		s.fatalf("%s\nin %.1500s", strings.Join(problems, "\n"), fmt.Sprint(whole))
+	}
+}
+
+// readResult adds the output to a result's fields, as "stdout", "stderr",
+// "fd3" and so on, and lists "leftover_names" and "leftover_pids".
+func (s *session) readResult(fields object, body []byte) object {
+	result := maps.Clone(fields)
+	take := func(size any) string {
+		n, isNumber := asNumber(size)
+		if !isNumber || int(n) > len(body) {
+			s.fatalf("the sizes don't fit the body: %v", fields)
+		}
+		text := string(body[:int(n)])
+		if body = body[int(n):]; result["binary"] != true && !utf8.ValidString(text) {
+			s.fatalf("the output isn't UTF-8: %s", brief(text))
+		}
+		return text
+	}
+	result["stdout"] = take(fields["stdout_size"])
+	result["stderr"] = take(fields["stderr_size"])
+	extras, _ := fields["extra_outputs"].([]any)
+	for _, extra := range extras {
+		extra := extra.(object)
+		name := fmt.Sprint("fd", extra["fd"])
+		result[name] = take(extra["size"])
+		for _, count := range []string{"bytes", "lines", "truncated"} {
+			result[name+"_"+count] = extra[count]
+		}
+	}
+	if len(body) > 0 {
+		s.fatalf("the body has %d bytes too many: %v", len(body), fields)
+	}
+
+	names, pids := []any{}, []any{}
+	leftovers, _ := fields["leftovers"].([]any)
+	for _, leftover := range leftovers {
+		names = append(names, strings.TrimSuffix(leftover.(object)["name"].(string), ".exe"))
+		pids = append(pids, leftover.(object)["pid"])
+	}
+	result["leftover_names"], result["leftover_pids"] = names, pids
+	return result
+}
+
+// checkResult holds what is true of every result.
+func (s *session) checkResult(r *request, result object, elapsed time.Duration) {
+	atLeast := func(n int) object { return object{"min": n} }
+	want := object{
+		"ok":            result["outcome"] == "exited" && equal(0, result["exit_code"]) && result["cleanup"] != "incomplete",
+		"leftovers":     object{"len": atLeast(0)},
+		"leftover_pids": object{"every": object{"min": 1, "not": result["pid"]}},
+		"duration_ms":   atLeast(0),
+		"usage.cpu_ms":  atLeast(0),
+		"stdout_bytes":  atLeast(0),
+		"stderr_bytes":  atLeast(0),
+	}
+	if result["stdout_truncated"] == true || result["stderr_truncated"] == true {
+		want["truncated"] = true
+	}
+	switch result["outcome"] {
+	case "exited":
+		maps.Copy(want, object{"pid": atLeast(1), "exit_code": object{"not": nil}, "signal": nil, "signal_number": nil})
+	case "signaled":
+		maps.Copy(want, object{"exit_code": nil, "signal": object{"prefix": "SIG"}, "signal_number": atLeast(1)})
+	}
+	if r.step.Run != nil {
+		want["duration_ms"] = object{"min": 0, "max": elapsed.Seconds()*1000 + 20}
+		if timeout, isNumber := asNumber(r.spec["timeout_ms"]); isNumber && timeout < 60_000 && !r.step.Background {
+			grace, given := r.spec["grace_ms"]
+			if !given {
+				grace = 2000
+			}
+			s.checkTime(elapsed, 0, milliseconds(timeout)+milliseconds(grace)+time.Second)
+		}
+	}
+	s.expect(want, result, s.previous.head)
+}
+
+// wholeNumbers keeps a template from printing a large number with an exponent.
+func wholeNumbers(fields object) object {
+	fields = maps.Clone(fields)
+	for name, value := range fields {
+		if n, isFloat := value.(float64); isFloat {
+			fields[name] = int(n)
+		}
+	}
+	return fields
+}
