@@ -30,6 +30,13 @@ type driver struct {
 	startUp time.Duration
 }
 
+var (
+	inProcess     = []string{"PINFOLD_TRANSPORT=library"}
+	throughServer = []string{"PINFOLD_TRANSPORT=stdio"}
+	// Node raises its own limit on descriptors as it starts.
+	runSyncLacks = []string{"start", "cancel", "concurrency", "own-limits"}
+)
+
 var drivers = []*driver{
 	{
 		name:  "serve",
@@ -42,6 +49,14 @@ var drivers = []*driver{
 		open:    func(l *launch) (host, error) { return overSocket(l, l.built("tests/c-driver")) },
 		lacks:   []string{"host.*"},
 	},
+	{name: "python", open: overPython("blocking.py"), env: inProcess, cancelRaises: true, lacks: []string{"cancel-of-any-call"}},
+	{name: "python-stdio", open: overPython("blocking.py"), env: throughServer, cancelRaises: true, lacks: []string{"cancel-of-any-call"}},
+	{name: "asyncio", open: overPython("awaiting.py"), env: inProcess, cancelRaises: true},
+	{name: "asyncio-stdio", open: overPython("awaiting.py"), env: throughServer, cancelRaises: true},
+	{name: "node", open: overNode("run"), env: inProcess, lacks: []string{"own-limits"}},
+	{name: "node-stdio", open: overNode("run"), env: throughServer, lacks: []string{"own-limits"}},
+	{name: "node-sync", open: overNode("runSync"), env: inProcess, lacks: runSyncLacks},
+	{name: "node-sync-stdio", open: overNode("runSync"), env: throughServer, lacks: runSyncLacks},
 	{
 		name: "cli",
 		open: overCLI,

@@ -121,10 +121,7 @@ func (h *framedHost) send(request message) (int, <-chan message) {
 	h.mu.Unlock()
 
 	request.head["id"] = id
-	head, err := json.Marshal(request.head, json.Deterministic(true))
-	if err != nil {
-		panic(err)
-	}
+	head := mustMarshal(request.head)
 	lengths := binary.LittleEndian.AppendUint32(nil, uint32(len(head)))
 	lengths = binary.LittleEndian.AppendUint32(lengths, uint32(len(request.body)))
 	// A failed write means a dead host, which receive reports.
@@ -151,6 +148,14 @@ func (h *framedHost) receive(from io.Reader) {
 		}
 		h.mu.Unlock()
 	}
+}
+
+func mustMarshal(value any) []byte {
+	text, err := json.Marshal(value, json.Deterministic(true))
+	if err != nil {
+		panic(err)
+	}
+	return text
 }
 
 func readFrame(from io.Reader) (message, error) {

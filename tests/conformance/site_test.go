@@ -25,7 +25,7 @@ type site struct {
 	// uid is zero for whoever runs the tests.
 	uid           int
 	root, scratch string
-	interpreters  sync.Map
+	found         sync.Map
 }
 
 // sites gives the present user and, to root, an ordinary one as well.
@@ -115,7 +115,7 @@ func (s *site) searchPath() string {
 // that name which the site's user can run. The probe prints the real path
 // behind a version manager's shim.
 func (s *site) interpreter(variable, name string, probe ...string) (string, error) {
-	find, _ := s.interpreters.LoadOrStore(name, sync.OnceValues(func() (string, error) {
+	return s.once(name, func() (string, error) {
 		if chosen := os.Getenv(variable); chosen != "" {
 			return chosen, nil
 		}
@@ -128,8 +128,13 @@ func (s *site) interpreter(variable, name string, probe ...string) (string, erro
 			}
 		}
 		return "", missingError{fmt.Errorf("no %s that %s can run; set %s", name, s.name, variable)}
-	}))
-	return find.(func() (string, error))()
+	})
+}
+
+// once finds a path for the site the first time that its name is asked for.
+func (s *site) once(name string, find func() (string, error)) (string, error) {
+	shared, _ := s.found.LoadOrStore(name, sync.OnceValues(find))
+	return shared.(func() (string, error))()
 }
 
 // missingError says that the machine lacks something, which is no fault of

@@ -248,7 +248,7 @@
       took: [600, 1300]
 
 - name: cancel-spares-another-job
-  needs: [concurrency]
+  needs: [concurrency, cancel-of-any-call]
   steps:
     - run: {fixture: "mark=first await=go print=lived"}
       as: first

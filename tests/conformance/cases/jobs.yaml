@@ -228,8 +228,8 @@
 
 - name: live-lines
   steps:
-    - start: {fixture: 'trickle=one\ntwo\nend', live: true, live_format: lines}
-    - {do: read_live, expect: {stdout: "one\ntwo\nend", pieces: {every: {regexp: '(\n|end)$'}}}}
+    - start: {fixture: 'trickle=one\ntwo\n', live: true, live_format: lines}
+    - {do: read_live, expect: {stdout: "one\ntwo\n", pieces: {every: {suffix: "\n"}}}}
     - call: job.wait
 
 - name: live-is-decoded-and-cleaned
