@@ -1,0 +1,177 @@
+package platform
+
+import (
+	"bytes"
+	"encoding/binary"
+	"errors"
+	"fmt"
+	"runtime"
+	"strconv"
+	"sync"
+
+	"golang.org/x/sys/unix"
+
+	"github.com/pinfold-dev/pinfold/platform/internal/procfs"
+)
+
+// hostState is what a child inherits from a thread and can't be given with a
+// request. A keeper serves only calls from the state that it was started in.
+type hostState struct {
+	// identity is the part of privileges that exec never changes.
+	identity   string
+	privileges string
+	// placement is what often differs between the threads of one host.
+	placement string
+	// comparable is false if a change could have gone unseen.
+	comparable bool
+	umask      int
+}
+
+// The namespaces that a child joins.
+var namespaces = [...]string{"mnt", "net", "ipc", "uts", "user", "cgroup", "pid_for_children", "time_for_children"}
+
+// currentState describes the calling thread, which must be locked.
+func currentState() (hostState, error) {
+	state, err := readState("/proc/thread-self", 0, unix.Gettid())
+	switch {
+	case errors.Is(err, unix.EMFILE), errors.Is(err, unix.ENFILE):
+		return state, fmt.Errorf("cannot read this thread's privileges: %w", err)
+	case err != nil:
+		return state, fmt.Errorf("%w: /proc is missing, or belongs to another PID namespace", ErrUnsupported)
+	}
+	securebits, _ := unix.PrctlRetInt(unix.PR_GET_SECUREBITS, 0, 0, 0, 0)
+	state.privileges += strconv.Itoa(securebits)
+	if state.umask < 0 {
+		state.umask, err = umaskOnSpareThread()
+	}
+	return state, err
+}
+
+// readState describes thread tid of process pid, where zero is this one, from
+// its directory in /proc. What can't be read counts as a value of its own.
+func readState(path string, pid, tid int) (hostState, error) {
+	dir, err := unix.Open(path, unix.O_PATH|unix.O_DIRECTORY|unix.O_CLOEXEC, 0)
+	if err != nil {
+		return hostState{}, err
+	}
+	defer unix.Close(dir)
+	var statusSpace, factSpace [2048]byte
+	status, err := procfs.AppendFile(statusSpace[:0], dir, "status")
+	if err != nil {
+		return hostState{}, err
+	}
+	found := sortStatus(status)
+	state := hostState{identity: string(found.identity), umask: found.umask, comparable: !found.filtered || found.filters != ""}
+
+	facts := append(append(factSpace[:0], found.identity...), found.privileges...)
+	var target [64]byte
+	for _, name := range namespaces {
+		n, _ := unix.Readlinkat(dir, "ns/"+name, target[:])
+		facts = append(append(facts, target[:max(n, 0)]...), 0)
+	}
+	var root unix.Statx_t
+	if unix.Statx(dir, "root", unix.AT_STATX_DONT_SYNC, unix.STATX_INO|unix.STATX_MNT_ID, &root) != nil {
+		var stat unix.Stat_t
+		_ = unix.Fstatat(dir, "root", &stat, 0)
+		root.Ino, root.Mnt_id = stat.Ino, stat.Dev
+	}
+	facts = appendNumbers(facts, root.Ino, root.Mnt_id, uint64(root.Dev_major), uint64(root.Dev_minor))
+	for _, name := range []string{"cgroup", "attr/current", "oom_score_adj"} {
+		facts, _ = procfs.AppendFile(append(facts, 0), dir, name)
+	}
+	for resource := range unix.RLIMIT_RTTIME + 1 {
+		var limit unix.Rlimit
+		_ = unix.Prlimit(pid, resource, nil, &limit)
+		facts = appendNumbers(facts, limit.Cur, limit.Max)
+	}
+	state.privileges = string(facts)
+
+	nice, _ := unix.Getpriority(unix.PRIO_PROCESS, tid)
+	policy, _, _ := unix.RawSyscall(unix.SYS_SCHED_GETSCHEDULER, uintptr(tid), 0, 0)
+	const ioprioWhoProcess = 1
+	ioPriority, _, _ := unix.RawSyscall(unix.SYS_IOPRIO_GET, ioprioWhoProcess, uintptr(tid), 0)
+	facts = appendNumbers(append(facts[:0], found.affinity...), uint64(nice), uint64(policy), uint64(ioPriority))
+	if found.filtered && found.filters != initFilters() {
+		// Two threads may have as many filters and yet different ones.
+		facts = appendNumbers(facts, uint64(tid))
+	}
+	state.placement = string(facts)
+	return state, nil
+}
+
+type statusFacts struct {
+	identity, privileges, affinity []byte
+	filtered                       bool
+	filters                        string // their number, which Linux tells since 5.9
+	umask                          int
+}
+
+func sortStatus(status []byte) statusFacts {
+	found := statusFacts{identity: make([]byte, 0, 256), umask: -1}
+	for line := range bytes.Lines(status) {
+		name, value, _ := bytes.Cut(line, []byte(":"))
+		switch value = bytes.TrimSpace(value); string(name) {
+		case "Uid", "Gid":
+			// Real and effective come first. Exec resets the other two.
+			real, rest, _ := bytes.Cut(value, []byte("\t"))
+			effective, _, _ := bytes.Cut(rest, []byte("\t"))
+			found.identity = append(found.identity, value[:min(len(value), len(real)+len(effective)+2)]...)
+			found.privileges = append(found.privileges, line...)
+		case "CapPrm", "CapEff":
+			found.privileges = append(found.privileges, line...)
+		case "Seccomp":
+			found.filtered = string(value) != "0"
+			found.identity = append(found.identity, line...)
+		case "Seccomp_filters":
+			found.filters = string(value)
+			found.identity = append(found.identity, line...)
+		case "Groups", "CapInh", "CapBnd", "CapAmb", "NoNewPrivs":
+			found.identity = append(found.identity, line...)
+		case "Cpus_allowed":
+			found.affinity = bytes.Clone(value)
+		case "Umask":
+			if mask, err := strconv.ParseInt(string(value), 8, 0); err == nil {
+				found.umask = int(mask)
+			}
+		}
+	}
+	return found
+}
+
+// initFilters is the number of seccomp filters that a container gives to all
+// its processes, and so to every thread alike.
+var initFilters = sync.OnceValue(func() string {
+	status, _ := procfs.AppendFile(nil, unix.AT_FDCWD, "/proc/1/status")
+	if unix.Getpid() == 1 {
+		return ""
+	}
+	return string(procfs.Field(status, "Seccomp_filters"))
+})
+
+func appendNumbers(facts []byte, numbers ...uint64) []byte {
+	for _, n := range numbers {
+		facts = binary.LittleEndian.AppendUint64(facts, n)
+	}
+	return facts
+}
+
+// umaskOnSpareThread serves kernels whose status file lacks the umask. It can
+// be read only by changing it, so that is done on a thread that has its own.
+func umaskOnSpareThread() (mask int, err error) {
+	done := make(chan struct{})
+	go func() {
+		defer close(done)
+		runtime.LockOSThread() // for good: the thread ends with the goroutine
+		if unix.Gettid() == unix.Getpid() {
+			// Except the first thread, which must stay as it is.
+			defer runtime.UnlockOSThread()
+			mask, err = umaskOnSpareThread()
+		} else if err = unix.Unshare(unix.CLONE_FS); err == nil {
+			mask = unix.Umask(0)
+		} else {
+			err = fmt.Errorf("cannot read the umask: %w", err)
+		}
+	}()
+	<-done
+	return mask, err
+}

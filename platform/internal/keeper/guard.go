@@ -1,0 +1,97 @@
+//go:build linux
+
+package keeper
+
+import (
+	"os"
+	"os/signal"
+	"syscall"
+	"time"
+
+	"golang.org/x/sys/unix"
+
+	"github.com/pinfold-dev/pinfold/internal/version"
+	"github.com/pinfold-dev/pinfold/platform/internal/link"
+	"github.com/pinfold-dev/pinfold/platform/internal/report"
+	"github.com/pinfold-dev/pinfold/platform/internal/tree"
+)
+
+// guard starts one keeper, and inherits its job if it is killed or stopped.
+func guard(host int) {
+	closeInherited(link.SocketFD)
+	resetSignals()
+	if err := tree.Adopt(); err != nil {
+		send(&link.Hello{Version: version.Number, Refusal: err.Error()})
+		return
+	}
+	// Each channel is for a fact that is looked up afresh, so one slot loses nothing.
+	changed, ending := make(chan os.Signal, 1), make(chan os.Signal, 1)
+	signal.Notify(changed, unix.SIGCHLD)
+	signal.Notify(ending, endSignals...)
+
+	keeper, released, err := startKeeper(host)
+	if err != nil {
+		errno, _ := err.(syscall.Errno) //nolint:errorlint // straight from the system
+		send(&link.Failed{Errno: errno})
+		return
+	}
+	_ = unix.Chdir("/") // so as to hold no mount busy
+	for !reapKeeper(keeper) {
+		select {
+		case <-changed:
+		case <-ending:
+			tree.SignalChild(keeper, unix.SIGTERM)
+		}
+	}
+	if n, _ := unix.Read(released, make([]byte, 1)); n == 1 {
+		return
+	}
+
+	// A keeper that ends in good order leaves nothing, and its host either
+	// isn't listening or has had its report. So this is right in every case.
+	orphans := tree.New(0)
+	sweep(orphans, func(d time.Duration) {
+		select {
+		case <-changed:
+		case <-time.After(d):
+		}
+	}, func(cleanup report.Cleanup) {
+		result := orphans.Report()
+		result.Outcome, result.Cleanup = report.Lost, cleanup
+		send(&link.Report{Report: result})
+	})
+}
+
+// startKeeper returns the keeper's pid, and the pipe on which it tells of a release.
+func startKeeper(host int) (pid, released int, err error) {
+	hostDeath, err := watchHost(host)
+	if err != nil {
+		return 0, 0, err
+	}
+	defer unix.Close(hostDeath)
+	release, err := pipe()
+	if err != nil {
+		return 0, 0, err
+	}
+	defer unix.Close(release[1])
+	pid, err = syscall.ForkExec(ownExecutable(), []string{link.KeeperName}, &syscall.ProcAttr{
+		Env:   os.Environ(),
+		Files: []uintptr{0, 1, 2, link.SocketFD, uintptr(hostDeath), uintptr(release[1])},
+	})
+	return pid, release[0], err
+}
+
+// reapKeeper says whether the keeper is gone. A stopped keeper would hold no
+// deadline, so it is killed.
+func reapKeeper(keeper int) bool {
+	var status unix.WaitStatus
+	// Race: none. The keeper is our child, and only this goroutine reaps.
+	if pid, _ := unix.Wait4(keeper, &status, unix.WNOHANG|unix.WUNTRACED, nil); pid != keeper {
+		return false
+	}
+	if status.Stopped() {
+		tree.SignalChild(keeper, unix.SIGKILL)
+		return false
+	}
+	return true
+}

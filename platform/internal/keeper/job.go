@@ -1,0 +1,187 @@
+//go:build linux
+
+package keeper
+
+import (
+	"time"
+
+	"golang.org/x/sys/unix"
+
+	"github.com/pinfold-dev/pinfold/platform/internal/link"
+	"github.com/pinfold-dev/pinfold/platform/internal/report"
+	"github.com/pinfold-dev/pinfold/platform/internal/tree"
+)
+
+// job is one command's life in a keeper. A zero time means never.
+type job struct {
+	*keeper
+	request  *link.Start
+	tree     *tree.Tree
+	outputs  outputs
+	deadline time.Time
+	// cause is the outcome if something came before the command's own end.
+	cause report.Outcome
+	// polite and killAt are set once the job must be stopped.
+	polite unix.Signal
+	killAt time.Time
+}
+
+// run sees a job through, and says whether the keeper may take another.
+func (k *keeper) run(request *link.Start) bool {
+	j := job{keeper: k, request: request, deadline: after(request.Timeout)}
+	pid, readEnds, failure := spawn(request, k.inbox.TakeFiles())
+	if failure != nil {
+		return send(failure)
+	}
+	j.tree, j.outputs = tree.New(pid), newOutputs(readEnds)
+	defer j.outputs.close()
+	send(&link.Started{PID: pid})
+
+	j.awaitEnd()
+	if request.Spare != "" && !j.stopping() && !j.tree.Empty() {
+		if request.Spare == report.Released {
+			j.release()
+			return false
+		}
+		j.keep()
+	}
+	return j.stop()
+}
+
+// awaitEnd returns when the job is empty, must be stopped, or has lingered.
+func (j *job) awaitEnd() {
+	ended := func() bool {
+		return j.tree.CommandEnded() && (!j.request.UntilEOF || j.outputs.closed())
+	}
+	// The children are looked at before the clock and before any message, so
+	// a command that has exited is never relabelled.
+	for j.tree.Reap(); !j.tree.Empty() && !ended(); j.tree.Reap() {
+		if j.obey(); !j.stopping() && passed(j.deadline) {
+			j.requestStop(report.TimedOut, unix.SIGTERM, j.request.Grace)
+		}
+		if j.stopping() {
+			return
+		}
+		j.sleep(j.deadline)
+	}
+	lingerEnd := after(report.Linger)
+	j.await(func() (bool, time.Time) { return j.stopping(), earliest(lingerEnd, j.deadline) })
+	j.cause = ""
+}
+
+// keep lets the leftovers run until they end or someone stops them.
+func (j *job) keep() {
+	j.tree.List()
+	j.conclude(report.Kept)
+	j.await(func() (bool, time.Time) { return j.stopping(), time.Time{} })
+}
+
+// release stays only to drain the pipes, whose writers would otherwise die of
+// SIGPIPE. The host hangs up when it has read its last. From here on no
+// message is obeyed, so nothing signals the job.
+func (j *job) release() {
+	j.tree.List()
+	_, _ = unix.Write(releaseFD, []byte{1}) // fails only if there is no guard to tell
+	j.conclude(report.Released)
+	for j.tree.Reap(); !j.tree.Empty() && !j.terminated.Load(); j.tree.Reap() {
+		j.sleep(time.Time{})
+	}
+}
+
+// stop ends whatever is left, reports, and says whether the keeper may go on.
+func (j *job) stop() (reusable bool) {
+	if !j.stopping() {
+		j.requestStop("", unix.SIGTERM, j.request.Grace)
+	}
+	if !j.tree.Empty() && !passed(j.killAt) && j.polite != unix.SIGKILL {
+		j.tree.Ask(j.polite, j.killAt)
+		j.await(func() (bool, time.Time) {
+			j.tree.AskAdopted()
+			return false, j.killAt
+		})
+	}
+	sweep(j.tree, func(d time.Duration) {
+		j.obey()
+		j.sleep(after(max(d, 0)))
+	}, func(cleanup report.Cleanup) { reusable = j.conclude(cleanup) })
+	return reusable
+}
+
+// conclude sends the report, and says whether it offered the keeper for reuse.
+func (j *job) conclude(cleanup report.Cleanup) bool {
+	m := link.Report{Report: j.tree.Report(), Reusable: j.tree.Empty() && !j.ending()}
+	if m.Cleanup = cleanup; j.cause != "" {
+		m.Outcome = j.cause
+	}
+	return send(&m) && m.Reusable
+}
+
+// await serves the job until it is empty, or check says done, or the time that
+// check gives has passed.
+func (j *job) await(check func() (done bool, until time.Time)) {
+	for ; !j.tree.Empty(); j.tree.Reap() {
+		j.obey()
+		done, until := check()
+		if done || passed(until) {
+			return
+		}
+		j.sleep(until)
+	}
+}
+
+// sleep waits for any event, but not past until.
+func (j *job) sleep(until time.Time) {
+	d := link.Never
+	if !until.IsZero() {
+		d = max(time.Until(until), 0)
+	}
+	// With no host to read them, full pipes would block a trap that prints.
+	j.outputs.draining = j.outputs.draining || j.hostGone
+	j.wait(d, j.outputs.watch(j.request.UntilEOF && j.tree.CommandEnded()))
+	j.outputs.update()
+}
+
+// obey carries out what the host has asked for.
+func (j *job) obey() {
+	for m := j.next(); m != nil; m = j.next() {
+		switch m := m.(type) {
+		case *link.Stop:
+			j.requestStop(m.Cause, m.Signal, m.Grace)
+		case *link.Signal:
+			j.tree.Signal(m.Signal)
+		case *link.SetTimeout:
+			j.deadline = after(m.Timeout)
+		case *link.Discard:
+			j.outputs.draining = true
+		}
+	}
+	if j.ending() {
+		j.requestStop(report.Canceled, unix.SIGTERM, j.request.Grace)
+	}
+}
+
+func (j *job) stopping() bool { return !j.killAt.IsZero() }
+
+// requestStop keeps the first cause and signal, and the earliest kill.
+func (j *job) requestStop(cause report.Outcome, polite unix.Signal, grace time.Duration) {
+	if !j.stopping() {
+		j.cause, j.polite = cause, polite
+	}
+	j.killAt = earliest(j.killAt, after(grace))
+}
+
+func after(d time.Duration) time.Time {
+	if d == link.Never {
+		return time.Time{}
+	}
+	return time.Now().Add(d)
+}
+
+func passed(t time.Time) bool { return !t.IsZero() && !time.Now().Before(t) }
+
+func earliest(a, b time.Time) time.Time {
+	if a.IsZero() || !b.IsZero() && b.Before(a) {
+		return b
+	}
+	return a
+}

@@ -1,0 +1,111 @@
+package keeper
+
+import (
+	"os"
+	"os/signal"
+	"time"
+	"unsafe"
+
+	"golang.org/x/sys/unix"
+
+	"github.com/pinfold-dev/pinfold/platform/internal/link"
+	"github.com/pinfold-dev/pinfold/platform/internal/procfs"
+	"github.com/pinfold-dev/pinfold/platform/internal/tree"
+)
+
+// ownExecutable is this program, even if its file has been replaced.
+func ownExecutable() string { return "/proc/self/exe" }
+
+// peerWithOurRights returns the process that made the socket, if it had the
+// user and group that we have.
+func peerWithOurRights(socket int) (pid int, ok bool) {
+	peer, err := unix.GetsockoptUcred(socket, unix.SOL_SOCKET, unix.SO_PEERCRED)
+	if err != nil {
+		return 0, false
+	}
+	return int(peer.Pid), int(peer.Uid) == os.Geteuid() && int(peer.Gid) == os.Getegid()
+}
+
+func setName(name string) {
+	if text, err := unix.BytePtrFromString(name); err == nil {
+		_ = unix.Prctl(unix.PR_SET_NAME, uintptr(unsafe.Pointer(text)), 0, 0, 0) // only cosmetic
+	}
+}
+
+// closeInherited closes what the host left open across exec, above last. The
+// Go runtime's own descriptors are told apart by their close-on-exec flag.
+func closeInherited(last int) {
+	for _, fd := range procfs.Numbers("/proc/self/fd") {
+		if flags, err := unix.FcntlInt(uintptr(fd), unix.F_GETFD, 0); fd > last && err == nil && flags&unix.FD_CLOEXEC == 0 {
+			unix.Close(fd)
+		}
+	}
+}
+
+// resetSignals undoes what exec passed on from the host: ignored signals and
+// the mask. os/signal can do neither for all signals, so this asks the kernel.
+func resetSignals() {
+	// The handler comes first in the kernel's struct sigaction, and the rest
+	// is shorter than this, on every architecture that pinfold is built for.
+	type sigaction [8]uintptr
+	const ignore, lastSignal, sigsetSize = 1, 64, 8
+	for sig := uintptr(1); sig <= lastSignal; sig++ {
+		var current, standard sigaction
+		_, _, _ = unix.RawSyscall6(unix.SYS_RT_SIGACTION, sig, 0, uintptr(unsafe.Pointer(&current)), sigsetSize, 0, 0)
+		if current[0] == ignore {
+			_, _, _ = unix.RawSyscall6(unix.SYS_RT_SIGACTION, sig, uintptr(unsafe.Pointer(&standard)), 0, sigsetSize, 0, 0)
+		}
+	}
+	_ = unix.PthreadSigmask(unix.SIG_SETMASK, new(unix.Sigset_t), nil) // can't fail with these arguments
+}
+
+// watchHost returns a descriptor that becomes readable when host, our parent,
+// has died. The socket alone won't do: a fork of the host can hold it open.
+func watchHost(host int) (int, error) {
+	if probe, err := tree.OpenSelf(); err == nil {
+		unix.Close(probe)
+		pidfd, err := unix.PidfdOpen(host, 0)
+		// Race: the number may be a stranger's by now. Not if it is still our parent's.
+		if err == nil && os.Getppid() != host {
+			err = unix.ESRCH
+		}
+		return pidfd, err
+	}
+
+	// The parent-death signal also comes when only the host's thread has
+	// ended, so it is just a reason to look.
+	death, err := pipe()
+	if err != nil {
+		return 0, err
+	}
+	hint := make(chan os.Signal, 1)
+	signal.Notify(hint, unix.SIGUSR1)
+	if err := unix.Prctl(unix.PR_SET_PDEATHSIG, uintptr(unix.SIGUSR1), 0, 0, 0); err != nil {
+		return 0, err
+	}
+	go func() {
+		for os.Getppid() == host {
+			<-hint
+		}
+		unix.Close(death[1])
+	}()
+	return death[0], nil
+}
+
+// pipe makes a pipe that neither blocks nor survives exec.
+func pipe() (ends [2]int, err error) {
+	err = unix.Pipe2(ends[:], unix.O_CLOEXEC|unix.O_NONBLOCK)
+	return ends, err
+}
+
+// poll waits for an event, a signal or the end of d. Its callers look at
+// everything again, so it doesn't say which.
+func poll(fds []unix.PollFd, d time.Duration) {
+	var timeout *unix.Timespec
+	if d != link.Never {
+		// The kernel may be late by a thousandth of the wait, so a long one
+		// stops short, and the caller's next is exact.
+		timeout = new(unix.NsecToTimespec(int64(d - d/256)))
+	}
+	_, _ = unix.Ppoll(fds, timeout, nil)
+}

@@ -1,0 +1,176 @@
+package tree
+
+import (
+	"errors"
+	"os"
+	"time"
+
+	"golang.org/x/sys/unix"
+
+	"github.com/pinfold-dev/pinfold/platform/internal/procfs"
+)
+
+const (
+	// snapshotBudget bounds a walk, which a tree that grows could otherwise prolong.
+	snapshotBudget = 100 * time.Millisecond
+	// spareDescriptors are kept free of pidfds, for reading /proc.
+	spareDescriptors = 16
+)
+
+// member is a living descendant. Without a pidfd (-1) it is only hearsay,
+// good for a name but not for a signal.
+type member struct {
+	procfs.Stat
+	pid, pidfd int
+}
+
+// snapshot lists members, each after its parent.
+type snapshot []member
+
+func (s snapshot) close() {
+	for _, m := range s {
+		if m.pidfd >= 0 {
+			unix.Close(m.pidfd)
+		}
+	}
+}
+
+type walk struct {
+	self     int
+	members  snapshot
+	index    map[int]int
+	pidfds   int // how many more may be opened
+	children func(pid, threads int) []int
+}
+
+// takeSnapshot finds the descendants of this process, and signals none.
+func takeSnapshot(until time.Time) snapshot {
+	w := walk{self: os.Getpid(), index: map[int]int{}, pidfds: pidfdAllowance(), children: listedChildren}
+	if _, ok := procfs.Children(w.self, []int{w.self}); !ok {
+		w.children = scanChildren()
+	}
+	if soonest := time.Now().Add(snapshotBudget); until.Before(soonest) {
+		until = soonest
+	}
+	// A parent that exits during the walk hands its children to us, behind
+	// the walk's back, so look at our own again while that finds more.
+	const rounds = 4
+	for round, next := 0, 0; round < rounds; round++ {
+		w.admit(w.children(w.self, 0))
+		if next == len(w.members) {
+			break
+		}
+		for ; next < len(w.members) && time.Now().Before(until); next++ {
+			w.admit(w.children(w.members[next].pid, w.members[next].Threads))
+		}
+	}
+	return w.members
+}
+
+// admit adds the candidates that prove to be members.
+func (w *walk) admit(candidates []int) {
+	for _, pid := range candidates {
+		if _, seen := w.index[pid]; seen {
+			continue
+		}
+		m := member{pid: pid, pidfd: -1}
+		if w.pidfds > 0 {
+			if pidfd, err := unix.PidfdOpen(pid, 0); err == nil {
+				m.pidfd = pidfd
+			}
+		}
+		if !w.prove(&m) {
+			snapshot{m}.close()
+			continue
+		}
+		if m.pidfd >= 0 {
+			w.pidfds--
+		}
+		w.index[pid] = len(w.members)
+		w.members = append(w.members, m)
+	}
+}
+
+// prove reads m's parent, after its pidfd was opened. Race: either number may
+// have passed to a stranger. But a process that still lives after the read had
+// its number during the read, so two living pidfds tie the child to the parent.
+func (w *walk) prove(m *member) bool {
+	var ok bool
+	if m.Stat, ok = procfs.ReadStat(m.pid); !ok || m.Zombie || m.pidfd >= 0 && !alive(m.pidfd) {
+		return false
+	}
+	if m.Parent == w.self {
+		return true
+	}
+	at, known := w.index[m.Parent]
+	if !known {
+		return false
+	}
+	if parent := w.members[at]; parent.pidfd >= 0 {
+		return alive(parent.pidfd)
+	}
+	// A child of hearsay is hearsay.
+	snapshot{*m}.close()
+	m.pidfd = -1
+	return true
+}
+
+func alive(pidfd int) bool {
+	for {
+		n, err := unix.Poll([]unix.PollFd{{Fd: int32(pidfd), Events: unix.POLLIN}}, 0)
+		if !errors.Is(err, unix.EINTR) {
+			return err == nil && n == 0
+		}
+	}
+}
+
+// pidfdAllowance is how many pidfds a walk may hold: none where they don't work.
+func pidfdAllowance() int {
+	var limit unix.Rlimit
+	pidfd, err := OpenSelf()
+	if err != nil {
+		return 0
+	}
+	unix.Close(pidfd)
+	if unix.Getrlimit(unix.RLIMIT_NOFILE, &limit) != nil {
+		return 0
+	}
+	return int(min(limit.Cur, 1<<22)) - pidfd - spareDescriptors
+}
+
+// OpenSelf returns a pidfd for this process, if pidfds can be opened, signalled
+// and waited for. They came in three kernels, and seccomp can refuse any.
+func OpenSelf() (int, error) {
+	pidfd, err := unix.PidfdOpen(os.Getpid(), 0)
+	if err != nil {
+		return -1, err
+	}
+	// Signal 0 sends nothing, and no process is its own child.
+	if unix.PidfdSendSignal(pidfd, 0, nil, 0) != nil ||
+		!errors.Is(unix.Waitid(unix.P_PIDFD, pidfd, nil, unix.WEXITED|unix.WNOHANG, nil), unix.ECHILD) {
+		unix.Close(pidfd)
+		return -1, unix.ENOSYS
+	}
+	return pidfd, nil
+}
+
+func listedChildren(pid, threads int) []int {
+	ids := []int{pid}
+	if threads != 1 {
+		ids = procfs.Threads(pid)
+	}
+	children, _ := procfs.Children(pid, ids)
+	return children
+}
+
+// scanChildren reads the whole process table once, for kernels without the
+// children file.
+func scanChildren() func(pid, threads int) []int {
+	children := map[int][]int{}
+	for _, pid := range procfs.Numbers("/proc") {
+		if stat, ok := procfs.ReadStat(pid); ok {
+			children[stat.Parent] = append(children[stat.Parent], pid)
+		}
+	}
+	return func(pid, _ int) []int { return children[pid] }
+}

@@ -1,0 +1,225 @@
+//go:build linux
+
+package platform
+
+import (
+	"errors"
+	"fmt"
+	"os"
+	"syscall"
+	"time"
+
+	"golang.org/x/sys/unix"
+
+	"github.com/pinfold-dev/pinfold/internal/version"
+	_ "github.com/pinfold-dev/pinfold/platform/internal/keeper" // lets a Go program be its own keeper
+	"github.com/pinfold-dev/pinfold/platform/internal/link"
+)
+
+// sendPatience bounds a write to a keeper that has stopped reading.
+const sendPatience = 500 * time.Millisecond
+
+// keeperLink is the host's hold on one guard and its keeper.
+type keeperLink struct {
+	socket *os.File
+	raw    syscall.RawConn
+	// fd is the socket's number, for the one goroutine that receives. Only
+	// retire closes it, after which nobody has the link.
+	fd    int
+	inbox link.Reader
+	frame []byte
+	guard guardHandle
+
+	path      string
+	state     hostState
+	born      time.Time
+	idleSince time.Time
+	greeted   bool
+	pid       int
+}
+
+// startKeeper starts a guard on the calling thread, and doesn't wait for it.
+func startKeeper(path string, state hostState) (*keeperLink, error) {
+	ours, theirs, err := socketPair()
+	if err != nil {
+		return nil, fmt.Errorf("cannot make a keeper's socket: %w", err)
+	}
+	defer unix.Close(theirs)
+	guard, err := startGuard(path, theirs)
+	if err != nil {
+		unix.Close(ours)
+		forgetExecutable(path)
+		return nil, keeperStartError(path, err)
+	}
+	_ = unix.SetNonblock(ours, true) // can't fail on a new socket
+	k := &keeperLink{socket: os.NewFile(uintptr(ours), "keeper"), fd: ours, guard: guard, path: path, state: state, born: time.Now()}
+	k.raw, _ = k.socket.SyscallConn() // fails only for a nil file
+	return k, nil
+}
+
+// guardEnvironment is what a guard and its keeper need to run.
+func guardEnvironment(path string) []string {
+	// Two threads for Go code: the signal relay must run while the other polls.
+	env := []string{"GOMAXPROCS=2"}
+	if path == "" {
+		// The program's other packages may be initialised before ours, and
+		// expect the environment that the program has.
+		env = append(env, os.Environ()...)
+	}
+	return env
+}
+
+// keeperStartError tells a shortage, which is the system's, from a bad keeper.
+func keeperStartError(path string, err error) error {
+	for _, shortage := range []error{unix.EMFILE, unix.ENFILE, unix.EAGAIN, unix.ENOMEM} {
+		if errors.Is(err, shortage) {
+			return fmt.Errorf("cannot start a keeper: %w", err)
+		}
+	}
+	return keeperError(path, "cannot be started: "+err.Error())
+}
+
+func keeperError(path, problem string) error {
+	if path == "" {
+		path = "this program"
+	}
+	return fmt.Errorf("%w: %s %s", ErrKeeper, path, problem)
+}
+
+// greet checks a new keeper's first message.
+func (k *keeperLink) greet(m link.Message, err error) error {
+	problem := "is not a pinfold keeper, or could not run: it ended without a greeting"
+	switch m := m.(type) {
+	case *link.Failed:
+		return keeperStartError(k.path, m.Errno)
+	case *link.Hello:
+		if m.Version != version.Number {
+			problem = "is version " + m.Version + " of pinfold, but this is version " + version.Number
+			break
+		}
+		if m.Refusal != "" {
+			return fmt.Errorf("%w: %s", ErrUnsupported, m.Refusal)
+		}
+		k.greeted, k.pid = true, m.PID
+		return nil
+	}
+	if errors.Is(err, os.ErrDeadlineExceeded) {
+		problem = "did not answer in time"
+	}
+	forgetExecutable(k.path)
+	return keeperError(k.path, problem)
+}
+
+// send writes one message. If it fails, the keeper can never get the whole of it.
+func (k *keeperLink) send(m link.Message, files []int) error {
+	const largestKept = 64 << 10
+	frame := link.Append(k.frame[:0], m)
+	if len(frame) > link.MaxFrame {
+		return unix.E2BIG
+	}
+	if cap(frame) <= largestKept {
+		k.frame = frame
+	}
+	var sendErr error
+	armed := false
+	waitErr := k.raw.Write(func(fd uintptr) bool {
+		for len(frame) > 0 {
+			var n int
+			if n, sendErr = link.Send(int(fd), frame, files); errors.Is(sendErr, unix.EAGAIN) {
+				armed = k.socket.SetWriteDeadline(time.Now().Add(sendPatience)) == nil
+				return false
+			} else if sendErr != nil {
+				break
+			}
+			frame, files = frame[n:], nil
+		}
+		return true
+	})
+	if armed {
+		_ = k.socket.SetWriteDeadline(time.Time{})
+	}
+	if waitErr != nil {
+		sendErr = waitErr
+	}
+	if sendErr != nil {
+		// No later message may complete this one. The keeper takes the end of
+		// the stream as the host's death, and ends its job.
+		k.hangUp()
+	}
+	return sendErr
+}
+
+// receiveNow returns a message that has arrived, or nil.
+func (k *keeperLink) receiveNow() (link.Message, error) {
+	for {
+		if m, err := k.inbox.Next(); m != nil || err != nil {
+			return m, err
+		}
+		if err := k.inbox.Fill(k.fd); errors.Is(err, unix.EAGAIN) {
+			return nil, nil
+		} else if err != nil {
+			return nil, err
+		}
+	}
+}
+
+// receive parks the goroutine until a message comes or the read deadline passes.
+func (k *keeperLink) receive() (m link.Message, err error) {
+	attempt := func(uintptr) bool {
+		m, err = k.receiveNow()
+		return m != nil || err != nil
+	}
+	// If the host itself was held up, the deadline has passed but the message is there.
+	if late := k.raw.Read(attempt); late != nil && !attempt(0) {
+		return nil, late
+	}
+	return m, err
+}
+
+// receiveOnThread is receive without the Go scheduler, which costs a thread
+// switch for each wake-up.
+func (k *keeperLink) receiveOnThread(until time.Time) (link.Message, error) {
+	for {
+		if m, err := k.inbox.Next(); m != nil || err != nil {
+			return m, err
+		}
+		left := time.Until(until)
+		if left <= 0 {
+			return nil, os.ErrDeadlineExceeded
+		}
+		if readable(k.fd, left) {
+			if err := k.inbox.Fill(k.fd); err != nil && !errors.Is(err, unix.EAGAIN) {
+				return nil, err
+			}
+		}
+	}
+}
+
+// readable waits up to d, rounded up to a millisecond, for fd to have something.
+func readable(fd int, d time.Duration) bool {
+	n, _ := unix.Poll([]unix.PollFd{{Fd: int32(fd), Events: unix.POLLIN}}, int((d+time.Millisecond-1)/time.Millisecond))
+	return n > 0
+}
+
+// hangUp ends the stream for the keeper, even if a fork of the host holds the socket.
+func (k *keeperLink) hangUp() { _ = unix.Shutdown(k.fd, unix.SHUT_WR) }
+
+// retire lets the keeper go. It exits when it is empty, and its guard then, and
+// the channel is closed when the guard has been reaped.
+func (k *keeperLink) retire() <-chan struct{} {
+	k.hangUp()
+	_ = k.socket.SetReadDeadline(time.Time{})
+	reaped := make(chan struct{})
+	go func() {
+		var scrap [256]byte
+		for {
+			if _, err := k.socket.Read(scrap[:]); err != nil {
+				break
+			}
+		}
+		k.socket.Close()
+		k.guard.reap()
+		close(reaped)
+	}()
+	return reaped
+}

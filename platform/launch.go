@@ -1,0 +1,219 @@
+//go:build linux
+
+package platform
+
+import (
+	"fmt"
+	"os"
+	"runtime"
+	"syscall"
+
+	"golang.org/x/sys/unix"
+
+	"github.com/pinfold-dev/pinfold/platform/internal/link"
+)
+
+const defaultShell = "/bin/sh"
+
+// Launch does the part of a start that depends on the calling thread and on
+// the host's present state. It never waits for another process.
+func Launch(cmd *Command) (*Process, error) {
+	// Privileges belong to threads. The one that is read must be the one that
+	// starts a keeper.
+	runtime.LockOSThread()
+	defer runtime.UnlockOSThread()
+
+	state, err := currentState()
+	if err != nil {
+		return nil, err
+	}
+	p := newProcess(cmd)
+	p.request.Umask = state.umask
+	if cmd.Host != nil {
+		if p.request.Umask, err = cmd.Host.check(cmd, state); err != nil {
+			return nil, err
+		}
+	}
+	if err = p.openFiles(cmd); err == nil {
+		err = p.findKeeper(cmd.KeeperPath, state)
+	}
+	if err != nil {
+		p.abandon()
+		return nil, err
+	}
+	return p, nil
+}
+
+func newProcess(cmd *Command) *Process {
+	argv, program := cmd.Argv, cmd.Program
+	if argv == nil {
+		argv = []string{cmd.Shell, "-c", cmd.Script}
+		if cmd.Shell == "" {
+			argv[0] = defaultShell
+		}
+	}
+	if program == "" {
+		program = argv[0]
+	}
+	return &Process{
+		request: &link.Start{
+			Program: program, Argv: argv, Env: cmd.Env,
+			Grace: cmd.Grace, UntilEOF: cmd.UntilEOF, Spare: cmd.Spare,
+		},
+		dir:      cmd.Dir,
+		grace:    cmd.Grace,
+		deadline: cmd.Deadline,
+		inputs:   make([]*input, len(cmd.Descriptors)),
+		outputs:  make([]*Output, len(cmd.Descriptors)),
+	}
+}
+
+// findKeeper sends the request to an idle keeper, or else starts a new one,
+// which gets it after its Hello.
+func (p *Process) findKeeper(path string, state hostState) error {
+	for p.keeper = pool.take(path, state); p.keeper != nil; p.keeper = pool.take(path, state) {
+		// A keeper runs only a whole request, so one whose sending failed never ran.
+		if p.sendRequest() == nil {
+			return nil
+		}
+		p.keeper.retire()
+	}
+	var err error
+	p.keeper, err = startKeeper(path, state)
+	return err
+}
+
+// openFiles makes the descriptors that travel with the request.
+func (p *Process) openFiles(cmd *Command) error {
+	dir, err := openDirectory(cmd)
+	if err != nil {
+		return p.directoryError(err)
+	}
+	p.files = append(p.files, dir)
+	p.owned = append(p.owned, dir)
+
+	var readEnds []int
+	for target, mode := range cmd.Descriptors {
+		var fd int
+		switch mode {
+		case Closed:
+			continue
+		case AsStdout:
+			fd = p.files[2]
+		default:
+			if fd, err = p.openDescriptor(cmd, target); err != nil {
+				return fmt.Errorf("cannot open the command's descriptor %d: %w", target, err)
+			}
+			p.owned = append(p.owned, fd)
+		}
+		p.files = append(p.files, fd)
+		p.request.Targets = append(p.request.Targets, target)
+		if mode == OutputPipe {
+			readEnds = append(readEnds, p.outputs[target].fd)
+		}
+	}
+	p.files, p.request.Outputs = append(p.files, readEnds...), len(readEnds)
+	return nil
+}
+
+// openDirectory pins the directory now, so that a later chdir or rename can't
+// move the command.
+func openDirectory(cmd *Command) (int, error) {
+	if cmd.OpenDir != nil {
+		return duplicate(cmd.OpenDir)
+	}
+	path := cmd.Dir
+	if path == "" {
+		path = "."
+	}
+	return unix.Open(path, directoryFlags|unix.O_DIRECTORY|unix.O_CLOEXEC, 0)
+}
+
+// openDescriptor returns the command's side of one descriptor.
+func (p *Process) openDescriptor(cmd *Command, target int) (int, error) {
+	switch cmd.Descriptors[target] {
+	case InputPipe:
+		theirs, ours, err := makePipe(1)
+		if err == nil {
+			p.inputs[target] = newInput(ours)
+		}
+		return theirs, err
+	case OutputPipe:
+		ours, theirs, err := makePipe(0)
+		if err == nil {
+			p.outputs[target] = &Output{fd: ours}
+		}
+		return theirs, err
+	case Inherit:
+		if cmd.Host != nil {
+			return cmd.Host.inherit(target)
+		}
+		// What the host closed may have become one of our own descriptors, all
+		// of which close on exec. Such a one is not the host's to pass on.
+		if flags, err := unix.FcntlInt(uintptr(target), unix.F_GETFD, 0); err == nil && (flags&unix.FD_CLOEXEC == 0 || hadStdio[target]) {
+			return unix.FcntlInt(uintptr(target), unix.F_DUPFD_CLOEXEC, 3)
+		}
+	}
+	return unix.Open(os.DevNull, unix.O_RDWR|unix.O_CLOEXEC, 0)
+}
+
+// hadStdio says which of 0, 1 and 2 were open when this package was loaded.
+// Node marks its own as close-on-exec.
+var hadStdio = func() (open [3]bool) {
+	for fd := range open {
+		var stat unix.Stat_t
+		open[fd] = unix.Fstat(fd, &stat) == nil && stat.Mode&unix.S_IFMT != 0
+	}
+	return open
+}()
+
+// makePipe returns a pipe whose end number hostEnd doesn't block. The other
+// end is a separate open file, so the command's stays as programs expect it.
+func makePipe(hostEnd int) (readEnd, writeEnd int, err error) {
+	var ends [2]int
+	if err := closingPipe(&ends); err != nil {
+		return 0, 0, err
+	}
+	_, _ = unix.FcntlInt(uintptr(ends[hostEnd]), unix.F_SETFL, unix.O_NONBLOCK) // can't fail on a new pipe
+	return ends[0], ends[1], nil
+}
+
+func duplicate(file *os.File) (fd int, err error) {
+	raw, err := file.SyscallConn()
+	if err != nil {
+		return 0, err
+	}
+	if closed := raw.Control(func(own uintptr) { fd, err = unix.FcntlInt(own, unix.F_DUPFD_CLOEXEC, 3) }); closed != nil {
+		return 0, closed
+	}
+	return fd, err
+}
+
+func (p *Process) directoryError(err error) error {
+	if err == unix.EMFILE || err == unix.ENFILE { //nolint:errorlint // straight from the system
+		return fmt.Errorf("cannot open the working directory: %w", err)
+	}
+	path := p.dir
+	if path == "" {
+		path = "."
+	}
+	return &StartError{Subject: "directory", Path: path, Err: err}
+}
+
+// startError explains a keeper's Failed.
+func (p *Process) startError(failure *link.Failed) error {
+	var err error = failure.Errno
+	switch {
+	case failure.Step == link.StepReceive:
+		return fmt.Errorf("the keeper cannot take the command's descriptors: %w", err)
+	case failure.Step == link.StepDirectory:
+		return p.directoryError(err)
+	case failure.Errno == syscall.E2BIG:
+		err = fmt.Errorf("%w: the system's size limit is %s", err, argumentLimit)
+	case failure.Step == link.StepExec && failure.Errno == syscall.ENOENT:
+		err = fmt.Errorf("its interpreter or loader is missing: %w", err)
+	case failure.Errno == syscall.ENOEXEC:
+		err = fmt.Errorf("%w (a script needs a #! line)", err)
+	}
+	return &StartError{Subject: "program", Path: p.request.Program, Err: err}
+}

@@ -1,0 +1,149 @@
+//go:build linux
+
+package platform
+
+import (
+	"errors"
+	"os"
+	"sync"
+	"sync/atomic"
+	"time"
+
+	"golang.org/x/sys/unix"
+)
+
+// usualPipeSize is what a full pipe gives in one read, before widenPipe.
+const usualPipeSize = 64 << 10
+
+// readBuffer is borrowed only while a pipe has data, so a silent job holds none.
+type readBuffer [256 << 10]byte
+
+var readBuffers = sync.Pool{New: func() any { return new(readBuffer) }}
+
+// Output is the host's end of a pipe that the job writes.
+type Output struct {
+	fd       int
+	finished atomic.Bool
+	widened  bool
+
+	mu sync.Mutex
+	// file takes over fd when Copy first has to wait. A short job never needs
+	// the poller.
+	file *os.File
+}
+
+// Copy hands all that arrives to sink, until end of file or Finish. A chunk is
+// valid only during the call.
+func (o *Output) Copy(sink func(chunk []byte)) {
+	o.mu.Lock()
+	if !o.finished.Load() {
+		o.file = os.NewFile(uintptr(o.fd), "output")
+	}
+	o.mu.Unlock()
+
+	if o.file != nil {
+		raw, _ := o.file.SyscallConn() // fails only for a nil file
+		// An error is Finish's deadline, or a full poller. Either way the rest follows.
+		_ = raw.Read(func(uintptr) bool { return o.copyReady(sink) })
+	}
+	o.copyRest(sink)
+}
+
+// copyReady empties the pipe, and says whether the copying is over.
+func (o *Output) copyReady(sink func([]byte)) bool {
+	buffer := readBuffers.Get().(*readBuffer)
+	defer readBuffers.Put(buffer)
+	for !o.finished.Load() {
+		n, err := readPipe(o.fd, buffer[:])
+		if n <= 0 {
+			return !errors.Is(err, unix.EAGAIN)
+		}
+		if n >= usualPipeSize && !o.widened {
+			o.widened = true
+			widenPipe(o.fd)
+		}
+		sink(buffer[:n])
+	}
+	return true
+}
+
+// copyRest delivers what the pipe holds now, and no more: a spared writer
+// could keep it from ever running dry.
+func (o *Output) copyRest(sink func([]byte)) {
+	left, _ := unix.IoctlGetUint32(o.fd, pendingBytes)
+	if left == 0 {
+		return
+	}
+	buffer := readBuffers.Get().(*readBuffer)
+	defer readBuffers.Put(buffer)
+	for left > 0 {
+		n, _ := readPipe(o.fd, buffer[:min(int(left), len(buffer))])
+		if n <= 0 {
+			return
+		}
+		left -= uint32(n)
+		sink(buffer[:n])
+	}
+}
+
+func readPipe(fd int, buffer []byte) (int, error) {
+	for {
+		if n, err := unix.Read(fd, buffer); !errors.Is(err, unix.EINTR) {
+			return n, err
+		}
+	}
+}
+
+// Finish makes Copy, whether it runs yet or not, deliver what the pipe holds
+// and return, whoever still has the other end.
+func (o *Output) Finish() {
+	o.mu.Lock()
+	defer o.mu.Unlock()
+	o.finished.Store(true)
+	if o.file != nil {
+		_ = o.file.SetReadDeadline(time.Unix(0, 1)) // a closed file has no reader to wake
+	}
+}
+
+// close comes after Copy has returned, so no read can meet a reused number.
+func (o *Output) close() {
+	if o.file != nil {
+		o.file.Close()
+	} else {
+		unix.Close(o.fd)
+	}
+}
+
+// input is the host's end of a pipe that the job reads. os.File makes Close
+// safe beside a Write.
+type input struct {
+	file    *os.File
+	widened bool
+}
+
+func newInput(fd int) *input { return &input{file: os.NewFile(uintptr(fd), "input")} }
+
+func (in *input) Write(data []byte) (written int, err error) {
+	raw, _ := in.file.SyscallConn() // fails only for a nil file
+	closed := raw.Write(func(fd uintptr) bool {
+		if len(data) > 4*usualPipeSize && !in.widened {
+			in.widened = true
+			widenPipe(int(fd))
+		}
+		for written < len(data) {
+			var n int
+			if n, err = writeQuietly(int(fd), data[written:]); err == nil {
+				written += n
+			} else if !errors.Is(err, unix.EINTR) {
+				return !errors.Is(err, unix.EAGAIN)
+			}
+		}
+		return true
+	})
+	if closed != nil {
+		return written, os.ErrClosed
+	}
+	return written, err
+}
+
+func (in *input) Close() error { return in.file.Close() }

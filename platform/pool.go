@@ -1,0 +1,106 @@
+//go:build linux
+
+package platform
+
+import (
+	"slices"
+	"sync"
+	"time"
+)
+
+const (
+	// maxIdle bounds the memory that a past burst holds.
+	maxIdle = 128
+	// idleLife is how long a keeper waits for a job.
+	idleLife = 30 * time.Second
+)
+
+// keeperPool holds the keepers that have proved their last job empty.
+type keeperPool struct {
+	mu sync.Mutex
+	// idle is oldest first. The newest is taken, so the ones beyond need expire.
+	idle []*keeperLink
+	// expiry is pending whenever idle isn't empty.
+	expiry *time.Timer
+}
+
+var pool keeperPool
+
+// take returns an idle keeper that was started from this very state, or nil.
+func (p *keeperPool) take(path string, state hostState) *keeperLink {
+	for {
+		k := p.takeMatch(path, state)
+		if k == nil || k.fit() {
+			return k
+		}
+		k.retire()
+	}
+}
+
+func (p *keeperPool) takeMatch(path string, state hostState) *keeperLink {
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	for i, k := range slices.Backward(p.idle) {
+		switch {
+		case k.state.privileges != state.privileges:
+			// A host that has given up rights must not keep a line to them.
+			k.retire()
+			p.idle = slices.Delete(p.idle, i, i+1)
+		case k.path == path && k.state.placement == state.placement:
+			p.idle = slices.Delete(p.idle, i, i+1)
+			return k
+		}
+	}
+	return nil
+}
+
+func (p *keeperPool) put(k *keeperLink) {
+	_ = k.socket.SetReadDeadline(time.Time{}) // the last job's backstop
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	if !k.state.comparable || len(p.idle) == maxIdle {
+		k.retire()
+		return
+	}
+	k.idleSince = time.Now()
+	p.idle = append(p.idle, k)
+	if p.expiry == nil {
+		p.expiry = time.AfterFunc(idleLife, p.expire)
+	}
+}
+
+// expire retires the old keepers. It can't race with a request, because a
+// keeper in use is not in idle.
+func (p *keeperPool) expire() {
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	for len(p.idle) > 0 && time.Since(p.idle[0].idleSince) > idleLife/2 {
+		p.idle[0].retire()
+		p.idle = slices.Delete(p.idle, 0, 1)
+	}
+	if p.expiry = nil; len(p.idle) > 0 {
+		p.expiry = time.AfterFunc(idleLife, p.expire)
+	}
+}
+
+// CloseIdleKeepers ends the helper processes that wait for a next job, and
+// waits briefly for them. They end by themselves when the host does, but would
+// then be left for init to reap.
+func CloseIdleKeepers() {
+	pool.mu.Lock()
+	reaped := make([]<-chan struct{}, len(pool.idle))
+	for i, k := range pool.idle {
+		reaped[i] = k.retire()
+	}
+	pool.idle = nil
+	pool.mu.Unlock()
+
+	giveUp := time.After(100 * time.Millisecond)
+	for _, done := range reaped {
+		select {
+		case <-done:
+		case <-giveUp:
+			return
+		}
+	}
+}

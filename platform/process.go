@@ -1,0 +1,316 @@
+//go:build linux
+
+package platform
+
+import (
+	"errors"
+	"fmt"
+	"io"
+	"os"
+	"sync"
+	"syscall"
+	"time"
+
+	"golang.org/x/sys/unix"
+
+	"github.com/pinfold-dev/pinfold/platform/internal/link"
+	"github.com/pinfold-dev/pinfold/platform/internal/report"
+)
+
+const (
+	// patience is how long past the kill the host waits for a report. It is
+	// under the second that a caller is promised.
+	patience = report.KillBudget + 150*time.Millisecond
+	// nudgeAfter is when the host suspects that the guard has been stopped.
+	nudgeAfter = 100 * time.Millisecond
+	// helloPatience bounds a new keeper's start, for a job without a deadline.
+	helloPatience = 30 * time.Second
+)
+
+// Process is one job. Its owner calls AwaitStart and, if that succeeds, Wait
+// and then Close, all from one goroutine. The other methods may be called
+// from any goroutine at any time, and never wait for the job.
+type Process struct {
+	request *link.Start
+	dir     string
+	grace   time.Duration
+	// files travel with the request. Those in owned are closed once it has gone.
+	files, owned []int
+	inputs       []*input
+	outputs      []*Output
+
+	// These are the owner's alone.
+	pid      int
+	startErr error
+	report   *link.Report
+
+	// mu orders the messages to the keeper. Once keeper is nil it may serve
+	// another job, and so none is sent.
+	mu       sync.Mutex
+	keeper   *keeperLink
+	sent     bool
+	deadline time.Time
+	// killAt is the earliest kill that a Stop has asked for, and cause the first cause.
+	killAt  time.Time
+	cause   Outcome
+	nudged  bool
+	waiting bool
+}
+
+// AwaitStart returns the command's pid, or zero if the job was stopped or lost
+// before that was known. After an error nothing has run, and all is freed.
+func (p *Process) AwaitStart() (int, error) {
+	for p.pid == 0 && !p.over() {
+		p.handle(p.receive())
+	}
+	if p.startErr != nil {
+		p.abandon()
+	}
+	return p.pid, p.startErr
+}
+
+// EndsWithin holds the calling thread for up to d, and says whether Wait would
+// now return at once. It is only a hint, which spares a short job its
+// goroutines, and false is always a right answer.
+func (p *Process) EndsWithin(d time.Duration) bool {
+	for until := time.Now().Add(d); !p.over(); {
+		m, err := p.keeper.receiveOnThread(until)
+		if errors.Is(err, os.ErrDeadlineExceeded) {
+			return false
+		}
+		p.handle(m, err)
+	}
+	return true
+}
+
+// Wait returns when the job has ended, and at the latest a second after the
+// grace that follows the deadline or a Stop.
+func (p *Process) Wait() Report {
+	for !p.over() {
+		p.handle(p.receive())
+	}
+	return p.report.Report
+}
+
+// Close frees the job, once every Output.Copy has returned. From here on the
+// output of spared processes is discarded. If the report said Kept, Close
+// returns a channel that is closed when those are gone, which Stop brings
+// about. Otherwise it returns nil.
+func (p *Process) Close() <-chan struct{} {
+	p.closeHostEnds()
+	if p.report.Cleanup != Kept {
+		p.letKeeperGo()
+		return nil
+	}
+	p.mu.Lock()
+	p.deadline, p.report = time.Time{}, nil
+	_ = p.tell(&link.Discard{}) // a keeper that is gone shows in Wait
+	p.mu.Unlock()
+	gone := make(chan struct{})
+	go func() {
+		p.Wait()
+		p.letKeeperGo()
+		close(gone)
+	}()
+	return gone
+}
+
+// Stop sends sig to the whole job, and kills it after grace. The cause is the
+// outcome unless another came first. A later Stop can only shorten the grace.
+func (p *Process) Stop(cause Outcome, sig syscall.Signal, grace time.Duration) {
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	killAt := time.Now().Add(grace)
+	if p.cause == "" {
+		p.cause = cause
+	} else if !killAt.Before(p.killAt) {
+		return
+	}
+	p.killAt = killAt
+	p.armBackstop()
+	_ = p.tell(&link.Stop{Cause: cause, Signal: sig, Grace: grace}) // the backstop covers a failure
+}
+
+// Signal sends a signal to every process of the job.
+func (p *Process) Signal(sig syscall.Signal) error {
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	return p.tell(&link.Signal{Signal: sig})
+}
+
+// SetDeadline replaces the deadline, unless the job is already being stopped.
+func (p *Process) SetDeadline(deadline time.Time) {
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	// Past the deadline the keeper is stopping the job, and the backstop must stay.
+	if p.deadline.IsZero() || time.Now().Before(p.deadline) {
+		p.deadline = deadline
+		p.armBackstop()
+		_ = p.tell(&link.SetTimeout{Timeout: p.remaining()}) // the backstop covers a failure
+	}
+}
+
+// Input is the host's end of an InputPipe. The caller closes it, which
+// interrupts a blocked Write. A Write that has no reader fails.
+func (p *Process) Input(fd int) io.WriteCloser { return p.inputs[fd] }
+
+// Output is the host's end of an OutputPipe.
+func (p *Process) Output(fd int) *Output { return p.outputs[fd] }
+
+func (p *Process) over() bool { return p.report != nil || p.startErr != nil }
+
+// handle acts on a message from the keeper, or on the lack of one.
+func (p *Process) handle(m link.Message, err error) {
+	if !p.keeper.greeted {
+		p.greet(m, err)
+		return
+	}
+	switch m := m.(type) {
+	case *link.Started:
+		p.pid = m.PID
+	case *link.Failed:
+		p.startErr = p.startError(m)
+	case *link.Report:
+		p.report = m
+	default:
+		// The command may have run, so it is never sent again.
+		p.report = &link.Report{Report: Report{Outcome: Lost, Cleanup: Unverified}}
+	}
+}
+
+// greet takes a new keeper's first message, and sends it the request.
+func (p *Process) greet(m link.Message, err error) {
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	if p.cause != "" && (err == nil || errors.Is(err, os.ErrDeadlineExceeded)) {
+		// Nothing was sent, so there is nothing to clean up.
+		reusable := p.keeper.greet(m, err) == nil
+		p.report = &link.Report{Report: Report{Outcome: p.cause, Cleanup: emptyProof}, Reusable: reusable}
+		return
+	}
+	if p.startErr = p.keeper.greet(m, err); p.startErr != nil {
+		return
+	}
+	if err := p.sendRequest(); err != nil {
+		p.keeper.greeted = false
+		p.startErr = fmt.Errorf("cannot send the command to its keeper: %w", err)
+	}
+}
+
+func (p *Process) sendRequest() error {
+	p.request.Timeout = p.remaining()
+	if err := p.keeper.send(p.request, p.files); err != nil {
+		return err
+	}
+	p.sent = true
+	p.request.Argv, p.request.Env = nil, nil
+	p.closeOwned()
+	return nil
+}
+
+func (p *Process) remaining() time.Duration {
+	if p.deadline.IsZero() {
+		return link.Never
+	}
+	return max(time.Until(p.deadline), 0)
+}
+
+// tell sends a message about this job, if the keeper has it. mu is held.
+func (p *Process) tell(m link.Message) error {
+	if p.keeper == nil || !p.sent {
+		return nil
+	}
+	return p.keeper.send(m, nil)
+}
+
+// receive waits for the keeper's next message, but not past the backstop.
+func (p *Process) receive() (link.Message, error) {
+	for {
+		p.mu.Lock()
+		p.waiting = true
+		p.armBackstop()
+		p.mu.Unlock()
+		m, err := p.keeper.receive()
+		if !errors.Is(err, os.ErrDeadlineExceeded) {
+			return m, err
+		}
+		p.mu.Lock()
+		again := !p.nudged && p.sent
+		p.nudged = p.nudged || again
+		p.mu.Unlock()
+		if !again {
+			return nil, err
+		}
+		p.keeper.guard.resume()
+	}
+}
+
+// armBackstop bounds the owner's wait, for a keeper and a guard that are both
+// stopped or stuck. mu is held.
+func (p *Process) armBackstop() {
+	if p.keeper == nil || !p.waiting {
+		return
+	}
+	limit := p.killAt
+	earlier := func(t time.Time) {
+		if limit.IsZero() || t.Before(limit) {
+			limit = t
+		}
+	}
+	if !p.deadline.IsZero() {
+		earlier(p.deadline.Add(p.grace))
+	}
+	if !p.sent {
+		earlier(p.keeper.born.Add(helloPatience))
+	}
+	switch {
+	case limit.IsZero():
+	case p.nudged || !p.sent:
+		limit = limit.Add(patience)
+	default:
+		limit = limit.Add(nudgeAfter)
+	}
+	_ = p.keeper.socket.SetReadDeadline(limit) // the socket stays open while we hold the keeper
+}
+
+// letKeeperGo pools the keeper if it is known to be empty, and retires it otherwise.
+func (p *Process) letKeeperGo() {
+	p.mu.Lock()
+	k := p.keeper
+	p.keeper = nil
+	p.mu.Unlock()
+	switch {
+	case k == nil:
+	case p.report != nil && p.report.Reusable, p.startErr != nil && k.greeted:
+		pool.put(k)
+	default:
+		k.retire()
+	}
+}
+
+// abandon frees a job that never ran.
+func (p *Process) abandon() {
+	p.closeHostEnds()
+	for _, in := range p.inputs {
+		if in != nil {
+			in.Close()
+		}
+	}
+	p.letKeeperGo()
+}
+
+func (p *Process) closeHostEnds() {
+	p.closeOwned()
+	for _, out := range p.outputs {
+		if out != nil {
+			out.close()
+		}
+	}
+}
+
+func (p *Process) closeOwned() {
+	for _, fd := range p.owned {
+		unix.Close(fd)
+	}
+	p.files, p.owned = nil, nil
+}

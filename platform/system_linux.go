@@ -1,0 +1,61 @@
+package platform
+
+import (
+	"errors"
+	"runtime"
+	"unsafe"
+
+	"golang.org/x/sys/unix"
+
+	"github.com/pinfold-dev/pinfold/platform/internal/tree"
+)
+
+// The mechanism's name, and the most that it can promise.
+const (
+	Mechanism   = "subreaper"
+	Containment = ContainsTree
+)
+
+const (
+	emptyProof = tree.Proof
+	lastSignal = 64
+	// directoryFlags open a directory that may be entered but not listed.
+	directoryFlags = unix.O_PATH
+	argumentLimit  = "128 KiB for one argument, variable or command string, and ARG_MAX for all of them"
+	// pendingBytes is FIONREAD, under the name that x/sys has for it.
+	pendingBytes = unix.TIOCINQ
+)
+
+func closingPipe(ends *[2]int) error { return unix.Pipe2(ends[:], unix.O_CLOEXEC) }
+
+func socketPair() (ours, theirs int, err error) {
+	ends, err := unix.Socketpair(unix.AF_UNIX, unix.SOCK_STREAM|unix.SOCK_CLOEXEC, 0)
+	return ends[0], ends[1], err
+}
+
+// widenPipe lets a busy writer run ahead of the reader. Only busy pipes get
+// it, because all of a user's pipes share one allowance.
+func widenPipe(fd int) {
+	_, _ = unix.FcntlInt(uintptr(fd), unix.F_SETPIPE_SZ, 1<<20) // the usual size works too
+}
+
+// writeQuietly writes to a pipe without raising SIGPIPE, which would end a host
+// that has left that signal at its default.
+func writeQuietly(fd int, data []byte) (int, error) {
+	runtime.LockOSThread()
+	defer runtime.UnlockOSThread()
+	var only, before unix.Sigset_t
+	only.Val[0] = 1 << (unix.SIGPIPE - 1)
+	if err := unix.PthreadSigmask(unix.SIG_BLOCK, &only, &before); err != nil {
+		return 0, err
+	}
+	defer unix.PthreadSigmask(unix.SIG_SETMASK, &before, nil) //nolint:errcheck // it has just worked
+	n, err := unix.Write(fd, data)
+	if errors.Is(err, unix.EPIPE) {
+		// The signal is pending on this thread alone, so it is ours that we take.
+		const sigsetSize = 8
+		var now unix.Timespec
+		_, _, _ = unix.RawSyscall6(unix.SYS_RT_SIGTIMEDWAIT, uintptr(unsafe.Pointer(&only)), 0, uintptr(unsafe.Pointer(&now)), sigsetSize, 0, 0)
+	}
+	return n, err
+}
