@@ -114,9 +114,6 @@ func (k *keeperLink) greet(m link.Message, err error) error {
 func (k *keeperLink) send(m link.Message, files []int) error {
 	const largestKept = 64 << 10
 	frame := link.Append(k.frame[:0], m)
-	if len(frame) > link.MaxFrame {
-		return unix.E2BIG
-	}
 	if cap(frame) <= largestKept {
 		k.frame = frame
 	}
@@ -174,31 +171,6 @@ func (k *keeperLink) receive() (m link.Message, err error) {
 		return nil, late
 	}
 	return m, err
-}
-
-// receiveOnThread is receive without the Go scheduler, which costs a thread
-// switch for each wake-up.
-func (k *keeperLink) receiveOnThread(until time.Time) (link.Message, error) {
-	for {
-		if m, err := k.inbox.Next(); m != nil || err != nil {
-			return m, err
-		}
-		left := time.Until(until)
-		if left <= 0 {
-			return nil, os.ErrDeadlineExceeded
-		}
-		if readable(k.fd, left) {
-			if err := k.inbox.Fill(k.fd); err != nil && !errors.Is(err, unix.EAGAIN) {
-				return nil, err
-			}
-		}
-	}
-}
-
-// readable waits up to d, rounded up to a millisecond, for fd to have something.
-func readable(fd int, d time.Duration) bool {
-	n, _ := unix.Poll([]unix.PollFd{{Fd: int32(fd), Events: unix.POLLIN}}, int((d+time.Millisecond-1)/time.Millisecond))
-	return n > 0
 }
 
 // hangUp ends the stream for the keeper, even if a fork of the host holds the socket.

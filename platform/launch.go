@@ -28,6 +28,9 @@ func Launch(cmd *Command) (*Process, error) {
 		return nil, err
 	}
 	p := newProcess(cmd)
+	if textSize(p.request.Argv)+textSize(p.request.Env) > link.MaxFrame/2 {
+		return nil, p.startError(&link.Failed{Step: link.StepExec, Errno: syscall.E2BIG})
+	}
 	p.request.Umask = state.umask
 	if cmd.Host != nil {
 		if p.request.Umask, err = cmd.Host.check(cmd, state); err != nil {
@@ -66,6 +69,14 @@ func newProcess(cmd *Command) *Process {
 		inputs:   make([]*input, len(cmd.Descriptors)),
 		outputs:  make([]*Output, len(cmd.Descriptors)),
 	}
+}
+
+func textSize(list []string) int {
+	size := 0
+	for _, text := range list {
+		size += len(text) + 1
+	}
+	return size
 }
 
 // findKeeper sends the request to an idle keeper, or else starts a new one,

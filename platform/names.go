@@ -11,14 +11,8 @@ import (
 	"golang.org/x/sys/unix"
 )
 
-// ProbeCommand is an argv that exits with 0 at once on a working system. It is
-// the keeper's own file where there is one, as a system need have no other.
-func ProbeCommand(keeperPath string) []string {
-	if keeperPath != "" {
-		return []string{keeperPath, "--version"}
-	}
-	return []string{defaultShell, "-c", ":"}
-}
+// ProbeCommand is an argv that exits with 0 at once on a working system.
+func ProbeCommand(_ string) []string { return []string{defaultShell, "-c", ":"} }
 
 // SignalName gives a name such as "SIGTERM", or "" for no signal of this system.
 func SignalName(sig syscall.Signal) string {

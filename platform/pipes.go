@@ -54,13 +54,9 @@ func (o *Output) copyReady(sink func([]byte)) bool {
 	buffer := readBuffers.Get().(*readBuffer)
 	defer readBuffers.Put(buffer)
 	for !o.finished.Load() {
-		n, err := readPipe(o.fd, buffer[:])
+		n, err := o.read(buffer[:])
 		if n <= 0 {
 			return !errors.Is(err, unix.EAGAIN)
-		}
-		if n >= usualPipeSize && !o.widened {
-			o.widened = true
-			widenPipe(o.fd)
 		}
 		sink(buffer[:n])
 	}
@@ -77,7 +73,7 @@ func (o *Output) copyRest(sink func([]byte)) {
 	buffer := readBuffers.Get().(*readBuffer)
 	defer readBuffers.Put(buffer)
 	for left > 0 {
-		n, _ := readPipe(o.fd, buffer[:min(int(left), len(buffer))])
+		n, _ := o.read(buffer[:min(int(left), len(buffer))])
 		if n <= 0 {
 			return
 		}
@@ -86,12 +82,14 @@ func (o *Output) copyRest(sink func([]byte)) {
 	}
 }
 
-func readPipe(fd int, buffer []byte) (int, error) {
-	for {
-		if n, err := unix.Read(fd, buffer); !errors.Is(err, unix.EINTR) {
-			return n, err
-		}
+// read never blocks, and so is never interrupted.
+func (o *Output) read(buffer []byte) (int, error) {
+	n, err := unix.Read(o.fd, buffer)
+	if n >= usualPipeSize && !o.widened {
+		o.widened = true
+		widenPipe(o.fd)
 	}
+	return n, err
 }
 
 // Finish makes Copy, whether it runs yet or not, deliver what the pipe holds

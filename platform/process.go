@@ -69,20 +69,6 @@ func (p *Process) AwaitStart() (int, error) {
 	return p.pid, p.startErr
 }
 
-// EndsWithin holds the calling thread for up to d, and says whether Wait would
-// now return at once. It is only a hint, which spares a short job its
-// goroutines, and false is always a right answer.
-func (p *Process) EndsWithin(d time.Duration) bool {
-	for until := time.Now().Add(d); !p.over(); {
-		m, err := p.keeper.receiveOnThread(until)
-		if errors.Is(err, os.ErrDeadlineExceeded) {
-			return false
-		}
-		p.handle(m, err)
-	}
-	return true
-}
-
 // Wait returns when the job has ended, and at the latest a second after the
 // grace that follows the deadline or a Stop.
 func (p *Process) Wait() Report {
@@ -104,6 +90,9 @@ func (p *Process) Close() <-chan struct{} {
 	}
 	p.mu.Lock()
 	p.deadline, p.report = time.Time{}, nil
+	if p.cause == IdleTimedOut {
+		p.cause, p.killAt = "", time.Time{} // it came too late, and the keeper ignored it
+	}
 	_ = p.tell(&link.Discard{}) // a keeper that is gone shows in Wait
 	p.mu.Unlock()
 	gone := make(chan struct{})
@@ -121,8 +110,8 @@ func (p *Process) Stop(cause Outcome, sig syscall.Signal, grace time.Duration) {
 	p.mu.Lock()
 	defer p.mu.Unlock()
 	killAt := time.Now().Add(grace)
-	if p.cause == "" {
-		p.cause = cause
+	if p.cause == "" || p.cause == IdleTimedOut {
+		p.cause = cause // the keeper, which may have ignored idleness, knows the first
 	} else if !killAt.Before(p.killAt) {
 		return
 	}

@@ -32,10 +32,11 @@ func Launch(*Command) (*Process, error) {
 // before that was known. After an error nothing has run, and all is freed.
 func (*Process) AwaitStart() (int, error) { return 0, ErrUnsupported }
 
-// EndsWithin holds the calling thread for up to d, and says whether Wait would
-// now return at once. It is only a hint, which spares a short job its
-// goroutines, and false is always a right answer.
-func (*Process) EndsWithin(time.Duration) bool { return false }
+// EndsWithin holds the calling thread for up to d, hands the output that comes
+// to sink, and says whether Wait would now return at once. It goes before
+// AwaitStart, and only spares a short job its goroutines: false is always a
+// right answer.
+func (*Process) EndsWithin(_ time.Duration, _ func(fd int, chunk []byte)) bool { return false }
 
 // Wait returns when the job has ended, and at the latest a second after the
 // grace that follows the deadline or a Stop.

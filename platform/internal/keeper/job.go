@@ -21,6 +21,8 @@ type job struct {
 	deadline time.Time
 	// cause is the outcome if something came before the command's own end.
 	cause report.Outcome
+	// lingering says that the command has come to its own end.
+	lingering bool
 	// polite and killAt are set once the job must be stopped.
 	polite unix.Signal
 	killAt time.Time
@@ -64,6 +66,7 @@ func (j *job) awaitEnd() {
 		}
 		j.sleep(j.deadline)
 	}
+	j.lingering = true
 	lingerEnd := after(report.Linger)
 	j.await(func() (bool, time.Time) { return j.stopping(), earliest(lingerEnd, j.deadline) })
 	j.cause = ""
@@ -146,7 +149,10 @@ func (j *job) obey() {
 	for m := j.next(); m != nil; m = j.next() {
 		switch m := m.(type) {
 		case *link.Stop:
-			j.requestStop(m.Cause, m.Signal, m.Grace)
+			// Like the deadline, idleness doesn't concern what the command has left.
+			if !j.lingering || m.Cause != report.IdleTimedOut {
+				j.requestStop(m.Cause, m.Signal, m.Grace)
+			}
 		case *link.Signal:
 			j.tree.Signal(m.Signal)
 		case *link.SetTimeout:

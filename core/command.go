@@ -1,0 +1,125 @@
+package core
+
+import (
+	"cmp"
+	"maps"
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/pinfold-dev/pinfold/platform"
+)
+
+// command turns a checked spec into what the mechanism takes.
+func (s *Spec) command(called time.Time) *platform.Command {
+	hostEnv := s.Host.environment()
+	return &platform.Command{
+		Argv:        slices.Clone(s.Argv),
+		Program:     s.Program,
+		Script:      s.Command,
+		Shell:       s.Shell,
+		Env:         s.environment(hostEnv),
+		Dir:         cmp.Or(s.Host.resolve(s.Cwd), s.Host.Dir),
+		OpenDir:     s.OpenCwd,
+		Descriptors: s.descriptors(),
+		Deadline:    deadline(called, *s.Timeout),
+		Grace:       *s.Grace,
+		UntilEOF:    s.Until == UntilEOF,
+		Spare:       spares[s.OnLeftovers],
+		KeeperPath:  s.keeperPath(hostEnv),
+		Host:        s.Host.Remote,
+		HostThread:  s.Host.Thread,
+	}
+}
+
+var (
+	spares      = map[LeftoverPolicy]Cleanup{Keep: Kept, Release: Released}
+	inputModes  = map[Stdio]platform.Mode{Pipe: platform.InputPipe, Null: platform.Null, Inherit: platform.Inherit}
+	outputModes = map[Stdio]platform.Mode{Pipe: platform.OutputPipe, Null: platform.Null, Inherit: platform.Inherit}
+)
+
+func deadline(from time.Time, timeout time.Duration) time.Time {
+	if timeout == NoTimeout {
+		return time.Time{}
+	}
+	return from.Add(timeout)
+}
+
+func (s *Spec) descriptors() []platform.Mode {
+	modes := []platform.Mode{inputModes[s.Stdin], outputModes[s.Stdout], outputModes[s.Stderr]}
+	if s.Input != nil {
+		modes[0] = platform.InputPipe
+	}
+	if *s.Merge {
+		modes[2] = platform.AsStdout
+	}
+	for fd, direction := range s.ExtraPipes {
+		for len(modes) <= fd {
+			modes = append(modes, platform.Closed)
+		}
+		if modes[fd] = platform.OutputPipe; direction == ToCommand {
+			modes[fd] = platform.InputPipe
+		}
+	}
+	return modes
+}
+
+func (s *Spec) environment(hostEnv []string) []string {
+	if *s.InheritEnv && len(s.Env) == 0 {
+		return hostEnv
+	}
+	env := make([]string, 0, len(hostEnv)+len(s.Env))
+	if *s.InheritEnv {
+		replaced := envKeys(s.Env)
+		for _, entry := range hostEnv {
+			if name, _, _ := strings.Cut(entry, "="); !replaced[platform.EnvKey(name)] {
+				env = append(env, entry)
+			}
+		}
+	}
+	for _, name := range slices.Sorted(maps.Keys(s.Env)) {
+		if value := s.Env[name]; value != nil {
+			env = append(env, name+"="+*value)
+		}
+	}
+	return env
+}
+
+func (s *Spec) keeperPath(hostEnv []string) string {
+	path := s.KeeperPath
+	for i := 0; path == "" && i < len(hostEnv); i++ {
+		if value, ok := strings.CutPrefix(hostEnv[i], "PINFOLD_KEEPER="); ok {
+			path = value
+		}
+	}
+	return cmp.Or(s.Host.absolute(path), s.Host.Keeper)
+}
+
+func (h Host) environment() []string {
+	if h.Env == nil {
+		return os.Environ()
+	}
+	return h.Env
+}
+
+// resolve makes a path that is relative to the host usable in this process.
+// It doesn't clean it, since "link/.." need not be ".".
+func (h Host) resolve(path string) string {
+	if path == "" || h.Dir == "" || filepath.IsAbs(path) {
+		return path
+	}
+	if os.IsPathSeparator(path[0]) {
+		return filepath.VolumeName(h.Dir) + path // the root of the host's drive
+	}
+	return strings.TrimSuffix(h.Dir, string(filepath.Separator)) + string(filepath.Separator) + path
+}
+
+// absolute is resolve for a path that is used later, perhaps after a chdir.
+func (h Host) absolute(path string) string {
+	if path != "" && h.Dir == "" && !filepath.IsAbs(path) {
+		h.Dir, _ = os.Getwd() // without one, using the path gives the error
+	}
+	return h.resolve(path)
+}

@@ -1,0 +1,43 @@
+package core
+
+import (
+	"errors"
+	"fmt"
+
+	"github.com/pinfold-dev/pinfold/platform"
+)
+
+var (
+	// ErrUnsupported is wrapped when this system lacks the mechanism or an
+	// option, or can't meet Spec.Require.
+	ErrUnsupported = platform.ErrUnsupported
+	// ErrKeeper is wrapped when the keeper is missing, is of another version
+	// or doesn't answer.
+	ErrKeeper = platform.ErrKeeper
+	// ErrClosed is wrapped when a Runner or an input pipe has been closed.
+	ErrClosed = errors.New("closed")
+	// ErrEnded is WaitFor's error when the output ends without a match.
+	ErrEnded = errors.New("the job's output ended without a match")
+)
+
+// StartError names the program or the directory that kept a command from
+// starting. errors.Is(err, fs.ErrNotExist) and its like see through it.
+type StartError = platform.StartError
+
+// OptionError is a bad option or argument. Nothing has been started.
+type OptionError struct {
+	// Option is the name that Python and JSON use, such as "max_output_bytes".
+	Option  string
+	Problem string
+}
+
+func (e *OptionError) Error() string { return e.Option + " " + e.Problem }
+
+func badOption(option, format string, args ...any) error {
+	return &OptionError{Option: option, Problem: fmt.Sprintf(format, args...)}
+}
+
+// FailedError is Result.Err's error.
+type FailedError struct{ Result *Result }
+
+func (e *FailedError) Error() string { return "the command " + e.Result.Summary() }

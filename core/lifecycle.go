@@ -1,0 +1,165 @@
+package core
+
+import (
+	"context"
+	"sync"
+	"syscall"
+	"time"
+
+	"github.com/pinfold-dev/pinfold/core/internal/spill"
+	"github.com/pinfold-dev/pinfold/platform"
+)
+
+func newJob(spec *Spec, modes []platform.Mode, called time.Time, mode LaunchMode) *Job {
+	j := &Job{
+		spec: spec, modes: modes, called: called,
+		streams: make([]*stream, len(modes)), inputs: make([]*input, len(modes)),
+		spillPath: spec.Host.absolute(*spec.Spill),
+		started:   make(chan struct{}), done: make(chan struct{}), gone: make(chan struct{}),
+	}
+	if *spec.IdleTimeout != NoTimeout {
+		j.idle = &idleClock{limit: *spec.IdleTimeout}
+	}
+	if !mode.AsRun {
+		j.ring = &ring{binary: spec.Encoding == rawEncoding}
+	}
+	if spec.Live != nil || spec.LiveAll {
+		j.live = newLiveQueue(spec, modes, j.idle)
+	}
+	for fd, mode := range modes {
+		if mode == platform.OutputPipe {
+			j.streams[fd] = newStream(j, fd)
+		}
+	}
+	return j
+}
+
+// attend sees a launched job to its end, on this thread if that comes within hold.
+func (j *Job) attend(caller, runner context.Context, process *platform.Process, hold time.Duration) {
+	j.process = process
+	// What a job keeps outlives the call, but not the Runner.
+	j.unwatchCaller = context.AfterFunc(caller, j.Cancel)
+	j.unwatchRunner = context.AfterFunc(runner, j.Cancel)
+	for fd, mode := range j.modes {
+		if mode == platform.InputPipe {
+			j.inputs[fd] = newInput(process.Input(fd))
+		}
+	}
+	if j.spec.Input != nil {
+		j.inputs[0].feed(j.spec.Input, j.spec.Stdin != Pipe)
+	}
+
+	// These need the job to be under way before its output is taken.
+	simple := j.live == nil && j.idle == nil && j.spillPath == ""
+	if hold > 0 && simple && process.EndsWithin(hold, func(fd int, chunk []byte) { j.streams[fd].accept(chunk) }) {
+		j.supervise(true)
+	} else {
+		go j.supervise(false)
+	}
+}
+
+// supervise is the job's life after its launch. One that is over already needs
+// no goroutines for its pipes.
+func (j *Job) supervise(over bool) {
+	pid, err := j.process.AwaitStart()
+	if err != nil {
+		j.unwatchCaller()
+		j.neverStarted(err)
+		return
+	}
+	j.pid = pid
+	close(j.started)
+	// Only now, so that a failed start leaves an existing file as it was.
+	if j.spillPath != "" {
+		j.spill = spill.Create(j.spillPath, *j.spec.MaxSpillBytes)
+	}
+	j.idle.start(func() { j.stop(IdleTimedOut) })
+	var pumps sync.WaitGroup
+	if !over {
+		j.eachStream(func(s *stream) { pumps.Go(s.copyAll) })
+	}
+
+	report := j.process.Wait()
+
+	j.idle.stop()
+	j.unwatchCaller()
+	j.closeInputs()
+	// What is left in the pipes is bounded, so it need not wait for a reader.
+	j.live.stopHoldingBack()
+	j.eachStream(func(s *stream) { j.process.Output(s.fd).Finish() })
+	if over {
+		j.eachStream((*stream).copyAll)
+	}
+	pumps.Wait()
+
+	j.markEnded()
+	kept := j.process.Close()
+	j.publish(j.newResult(report))
+	if kept == nil {
+		j.leave()
+		return
+	}
+	go func() {
+		<-kept
+		j.leave()
+	}()
+}
+
+// neverStarted ends a job that ran nothing: for err, or else for a cancel.
+func (j *Job) neverStarted(err error) {
+	j.markEnded()
+	j.startErr = err
+	close(j.started)
+	j.eachStream((*stream).end)
+	var result *Result
+	if err == nil {
+		result = j.newResult(platform.Report{Outcome: Canceled, Cleanup: Verified})
+	}
+	j.publish(result)
+	j.leave()
+}
+
+func (j *Job) markEnded() {
+	j.ending.Lock()
+	defer j.ending.Unlock()
+	j.ended = true
+}
+
+func (j *Job) publish(result *Result) {
+	j.result = result
+	j.ring.end()
+	close(j.done)
+}
+
+// leave says that the job has no process left to stop.
+func (j *Job) leave() {
+	if j.unwatchRunner != nil {
+		j.unwatchRunner()
+	}
+	close(j.gone)
+	j.onGone()
+}
+
+func (j *Job) stop(cause Outcome) { j.stopWith(cause, syscall.SIGTERM, *j.spec.Grace) }
+
+func (j *Job) stopWith(cause Outcome, sig syscall.Signal, grace time.Duration) {
+	if j.process != nil {
+		j.process.Stop(cause, sig, grace)
+	}
+}
+
+func (j *Job) eachStream(do func(*stream)) {
+	for _, s := range j.streams {
+		if s != nil {
+			do(s)
+		}
+	}
+}
+
+func (j *Job) closeInputs() {
+	for _, in := range j.inputs {
+		if in != nil {
+			in.abandon()
+		}
+	}
+}

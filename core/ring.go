@@ -1,0 +1,90 @@
+package core
+
+import (
+	"slices"
+	"sync"
+	"unicode/utf8"
+)
+
+// ringSize is how much of a job's latest output Read can reach.
+const ringSize = 1 << 20
+
+// Reading is what Read found.
+type Reading struct {
+	// Data is stdout and stderr in the order of their arrival: text in whole
+	// characters, unless Binary.
+	Data   []byte
+	Binary bool
+	// Cursor is where the next Read goes on.
+	Cursor int64
+	// Gap counts the bytes before Data that the ring no longer had.
+	Gap int64
+	// Done says that the job has ended, and no more will come.
+	Done bool
+}
+
+// Read returns the output since cursor, which is zero at first, and never
+// waits. It reaches back 1 MiB.
+func (j *Job) Read(cursor int64) (Reading, error) {
+	if j.ring == nil {
+		return Reading{}, errNoRing
+	}
+	j.ring.mu.Lock()
+	defer j.ring.mu.Unlock()
+	return j.ring.read(cursor)
+}
+
+var errNoRing = badOption("job", "was launched as a run, which keeps no output to read or wait for")
+
+// ring holds the end of a job's output. A cursor counts all the bytes before it.
+type ring struct {
+	binary bool
+
+	mu sync.Mutex
+	// data grows to ringSize, and byte n is then at n % ringSize.
+	data     []byte
+	total    int64
+	done     bool
+	searches []*search
+}
+
+func (r *ring) append(data []byte) {
+	if len(data) == 0 {
+		return
+	}
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	r.searches = slices.DeleteFunc(r.searches, func(s *search) bool { return s.feed(data) })
+	for len(data) > 0 {
+		n := min(len(data), ringSize-len(r.data))
+		if n > 0 {
+			r.data = append(r.data, data[:n]...)
+		} else {
+			n = copy(r.data[r.total%ringSize:], data)
+		}
+		r.total, data = r.total+int64(n), data[n:]
+	}
+}
+
+// end accepts nil, the ring of a job that has none.
+func (r *ring) end() {
+	if r != nil {
+		r.mu.Lock()
+		defer r.mu.Unlock()
+		r.done = true
+	}
+}
+
+func (r *ring) read(cursor int64) (Reading, error) {
+	if cursor < 0 || cursor > r.total {
+		return Reading{}, badOption("cursor", "%d is outside the %d bytes of output so far", cursor, r.total)
+	}
+	from := max(cursor, r.total-int64(len(r.data)))
+	for !r.binary && from < r.total && !utf8.RuneStart(r.data[from%ringSize]) {
+		from++
+	}
+	data := make([]byte, r.total-from)
+	wrapped := copy(data, r.data[from%ringSize:])
+	copy(data[wrapped:], r.data)
+	return Reading{Data: data, Binary: r.binary, Cursor: r.total, Gap: from - cursor, Done: r.done}, nil
+}
