@@ -3,6 +3,7 @@ package core
 import (
 	"cmp"
 	"maps"
+	"math"
 	"time"
 
 	"github.com/pinfold-dev/pinfold/platform"
@@ -57,6 +58,20 @@ func (s Spec) WithDefaults(forRun bool) Spec {
 		}
 	}
 	return s
+}
+
+// DurationOf is count times unit. It never wraps, and never rounds a count to
+// zero: a huge one gives NoTimeout, and a negative one or NaN is negative.
+func DurationOf(count float64, unit time.Duration) time.Duration {
+	switch ns := math.Round(count * float64(unit)); {
+	case ns >= math.MaxInt64:
+		return NoTimeout
+	case count > 0:
+		return time.Duration(max(ns, 1))
+	case count == 0:
+		return 0
+	}
+	return -1
 }
 
 // normalTimeout rounds up to a millisecond. A bad value stays bad.

@@ -1,0 +1,18 @@
+//go:build unix
+
+package main
+
+// #include "host_unix.h"
+import "C"
+
+import "syscall"
+
+// The Go runtime raises the limit on open files and catches SIGPIPE, both of
+// which the host and its own children would see.
+func init() {
+	// Through syscall, which then also stops resetting the limit in children.
+	limit := C.pinfold_glue_open_files()
+	_ = syscall.Setrlimit(syscall.RLIMIT_NOFILE, &syscall.Rlimit{Cur: uint64(limit.rlim_cur), Max: uint64(limit.rlim_max)}) // lowering can't fail
+	// Safe for us, since no write of pinfold's raises it.
+	C.pinfold_glue_restore_sigpipe()
+}

@@ -1,0 +1,55 @@
+package main
+
+import (
+	"context"
+	"os"
+	"os/signal"
+	"sync/atomic"
+	"syscall"
+	"time"
+
+	"github.com/pinfold-dev/pinfold/core"
+)
+
+// stopSignals are those that end this program in good order.
+func stopSignals() []os.Signal {
+	if signal.Ignored(syscall.SIGHUP) { // under nohup
+		return []os.Signal{syscall.SIGINT, syscall.SIGTERM}
+	}
+	return []os.Signal{syscall.SIGINT, syscall.SIGTERM, syscall.SIGHUP}
+}
+
+// interrupts turns the signals that this program gets into a job's stop.
+type interrupts struct {
+	signals  chan os.Signal
+	received atomic.Int32
+}
+
+func watchInterrupts() *interrupts {
+	i := &interrupts{signals: make(chan os.Signal, 2)}
+	signal.Notify(i.signals, stopSignals()...)
+	return i
+}
+
+// stop stops the job at the first signal, and kills it at the second. Once it
+// has ended, a signal ends this program, which may be stuck printing.
+func (i *interrupts) stop(job *core.Job) {
+	go func() {
+		for sig := range i.signals {
+			repeated := !i.received.CompareAndSwap(0, int32(sig.(syscall.Signal)))
+			select {
+			case <-job.Done():
+				os.Exit(exitSignalBase + int(i.first()))
+			default:
+			}
+			if repeated {
+				go job.Stop(context.Background(), core.StopOptions{Grace: new(time.Duration(0))}) //nolint:errcheck // run reports the result
+			} else {
+				job.Cancel()
+			}
+		}
+	}()
+}
+
+// first is the first signal that came, or zero.
+func (i *interrupts) first() syscall.Signal { return syscall.Signal(i.received.Load()) }

@@ -1,0 +1,190 @@
+package main
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"os"
+	"slices"
+
+	"github.com/spf13/cobra"
+
+	"github.com/pinfold-dev/pinfold/core"
+	"github.com/pinfold-dev/pinfold/internal/dispatch"
+)
+
+// runRequest is one `pinfold run`.
+type runRequest struct {
+	spec           core.Spec
+	asJSON, render bool
+}
+
+func runCommand() *cobra.Command {
+	var r runRequest
+	cmd := &cobra.Command{
+		Use:   "run [flags] (-- program [argument...] | -c string)",
+		Short: "Run a command, and end all that it leaves behind",
+		Long: `Runs a command, and ends all that it leaves behind.
+
+Output streams through. With --json, --render or an output limit, it is printed
+at the end. SIGINT, SIGTERM and SIGHUP stop the job, and a second one kills it.
+
+Exits with the command's code, 124 on a timeout, 125 for pinfold's own failure,
+126 or 127 if the command can't be run or found, and 128+n on signal n.`,
+		Example: `  pinfold run --timeout 30s -- npm test
+  pinfold run --timeout 30s --json -c 'npm test'
+  pinfold run --timeout none --idle-timeout 5m -- make
+  pinfold run --render --clean --max-output-lines 200 --spill build.log -- cargo build`,
+		DisableFlagsInUseLine: true,
+		RunE: func(_ *cobra.Command, args []string) error {
+			if len(args) > 0 {
+				r.spec.Argv = args
+			}
+			return r.explain(r.run())
+		},
+	}
+	flags := cmd.Flags()
+	flags.SetInterspersed(false) // flags after the program are the program's
+	flags.SortFlags = false
+	flags.BoolVar(&r.asJSON, "json", false, "print only the result, as one JSON object")
+	flags.BoolVar(&r.render, "render", false, "print only the result, as text for a model")
+	bindSpec(flags, &r.spec)
+	cmd.SetFlagErrorFunc(func(_ *cobra.Command, err error) error {
+		// Parsing stopped at the bad flag, which may have come before --json.
+		own := os.Args
+		if end := slices.Index(own, "--"); end >= 0 {
+			own = own[:end]
+		}
+		r.asJSON = slices.Contains(own, "--json")
+		return r.explain(dispatch.Errorf(dispatch.KindInvalid, "%v", err))
+	})
+	return cmd
+}
+
+// explain also prints an error as JSON, for a caller that parses stdout.
+func (r *runRequest) explain(err error) error {
+	if _, quiet := errors.AsType[exitCode](err); err != nil && !quiet && r.asJSON {
+		_ = printLine(dispatch.ErrorDocument(err)) // stderr gets it too
+	}
+	return err
+}
+
+func (r *runRequest) run() error {
+	switch {
+	case r.asJSON && r.render:
+		return dispatch.Errorf(dispatch.KindInvalid, "--json and --render can't both be given")
+	case r.spec.Stdin == core.Pipe && r.spec.Input == nil:
+		return &core.OptionError{Option: "stdin", Problem: "can't be pipe here, since nothing would write to it"}
+	case r.spec.Stdin == core.Pipe:
+		r.spec.Stdin = ""
+	case r.spec.Input == nil:
+		r.spec.Stdin = cmp.Or(r.spec.Stdin, core.Inherit)
+	}
+	printsAtEnd := r.asJSON || r.render || r.limitsOutput()
+	if !printsAtEnd {
+		r.streamThrough()
+	}
+
+	// Before the launch, so that no signal finds a job without a way to stop it.
+	interrupts := watchInterrupts()
+	runner, _ := core.NewRunner(core.Spec{}) // no defaults can't be bad ones
+	defer runner.Close()
+	job, err := runner.Launch(context.Background(), r.spec, core.LaunchMode{AsRun: true})
+	if err != nil {
+		return err
+	}
+	interrupts.stop(job)
+	var relayErr error
+	if r.spec.LiveAll {
+		relayErr = relay(job)
+	}
+	result, err := job.Wait(context.Background())
+	if err != nil {
+		return err
+	}
+	if err := cmp.Or(relayErr, r.print(result, printsAtEnd)); err != nil {
+		return err
+	}
+	if sig := interrupts.first(); sig != 0 {
+		return exitCode(exitSignalBase + sig)
+	}
+	return resultCode(result)
+}
+
+func (r *runRequest) limitsOutput() bool {
+	limited := func(limit *int64) bool { return limit != nil && *limit != core.NoLimit }
+	return limited(r.spec.MaxOutputBytes) || limited(r.spec.MaxOutputLines) || r.spec.Truncate != "" || r.spec.OnOverflow != ""
+}
+
+// streamThrough gives the command pinfold's own stdout and stderr, unless an
+// option must see the output on its way.
+func (r *runRequest) streamThrough() {
+	spec := &r.spec
+	converts := spec.Encoding != "" && spec.Encoding != "bytes" || spec.Clean != nil && *spec.Clean
+	watches := spec.IdleTimeout != nil || spec.Spill != nil || spec.Until == core.UntilEOF
+	if !converts && !watches && spec.Stdout != core.Pipe && spec.Stderr != core.Pipe {
+		spec.Stdout = cmp.Or(spec.Stdout, core.Inherit)
+		if spec.Merge == nil || !*spec.Merge {
+			spec.Stderr = cmp.Or(spec.Stderr, core.Inherit)
+		}
+		return
+	}
+	spec.LiveAll, spec.MaxOutputBytes = true, new(int64(0))
+	if !converts {
+		spec.LiveFormat = core.LiveBytes
+	}
+}
+
+// relay copies live output to our own. If that has no reader left, SIGPIPE
+// ends this program as it would the command, and the keeper then ends the job.
+func relay(job *core.Job) error {
+	files := [...]*os.File{1: os.Stdout, 2: os.Stderr}
+	for chunk, err := range job.Chunks(context.Background()) {
+		if err == nil {
+			_, err = files[chunk.FD].Write(chunk.Data)
+		}
+		if err != nil {
+			job.Discard()
+			job.Cancel()
+			return err
+		}
+	}
+	return nil
+}
+
+func (r *runRequest) print(result *core.Result, withOutput bool) (err error) {
+	switch {
+	case r.asJSON:
+		return printLine(dispatch.ResultDocument(result))
+	case r.render:
+		_, err = os.Stdout.WriteString(result.Render())
+		return err
+	case withOutput:
+		_, outErr := os.Stdout.Write(result.Stdout.Data)
+		_, errErr := os.Stderr.Write(result.Stderr.Data)
+		err = cmp.Or(outErr, errErr)
+	}
+	endedByItself := result.Outcome == core.Exited || result.Outcome == core.Signaled
+	if !endedByItself || len(result.Leftovers) > 0 {
+		fmt.Fprintln(os.Stderr, "pinfold: the command", result.Summary())
+	}
+	if spill := result.Spill; spill != nil && (spill.Err != nil || spill.Capped) {
+		fmt.Fprintln(os.Stderr, "pinfold:", spill)
+	}
+	return err
+}
+
+func resultCode(result *core.Result) error {
+	switch {
+	case result.OK():
+		return nil
+	case result.Outcome == core.TimedOut || result.Outcome == core.IdleTimedOut:
+		return exitCode(exitTimedOut)
+	case result.Outcome == core.Signaled:
+		return exitCode(exitSignalBase + result.Signal)
+	case result.Outcome == core.Exited && result.ExitCode != 0:
+		return exitCode(result.ExitCode)
+	}
+	return exitCode(exitOwnFailure)
+}

@@ -1,0 +1,247 @@
+package dispatch
+
+import (
+	"context"
+	"errors"
+	"io"
+	"regexp"
+	"sync"
+	"syscall"
+	"time"
+
+	"github.com/pinfold-dev/pinfold/core"
+)
+
+// maxPattern keeps a match, which runs as the output is read, from stalling a job.
+const maxPattern = 4 << 10
+
+// heldJob is a job behind a handle.
+type heldJob struct {
+	*core.Job
+	mu sync.Mutex
+	// lastTurn is closed when the latest request in line on a descriptor is done.
+	lastTurn map[int]chan struct{}
+}
+
+// signalLine is the line for signals, which is no descriptor's.
+const signalLine = -1
+
+type jobHandler func(ctx context.Context, job *heldJob, r *Request) (Answer, error)
+
+func jobOp(op string) Handler {
+	var handle jobHandler
+	switch op {
+	case "job.wait":
+		handle = waitJob
+	case "job.stop":
+		handle = stopJob
+	case "job.signal":
+		handle = signalJob
+	case "job.set_timeout":
+		handle = setTimeout
+	case "job.write", "job.close_input":
+		handle = useInput
+	case "job.next":
+		handle = nextChunk
+	case "job.discard":
+		handle = discardLive
+	case "job.read":
+		handle = readRing
+	case "job.wait_for":
+		handle = waitFor
+	case "job.drop":
+		handle = abandonJob
+	default:
+		return nil
+	}
+	return func(ctx context.Context, s *Session, r *Request) (Answer, error) {
+		job, err := Lookup[*heldJob](s, "job", r.Job)
+		if err != nil {
+			return Answer{}, err
+		}
+		if op == "job.drop" {
+			s.Drop(r.Job)
+		}
+		return handle(ctx, job, r)
+	}
+}
+
+// inTurn runs step after the earlier steps of its line. A cancel ends only the
+// wait for it, since half a write would corrupt the ones that follow.
+func (j *heldJob) inTurn(ctx context.Context, line int, step func() error) (Answer, error) {
+	done := make(chan struct{})
+	j.mu.Lock()
+	if j.lastTurn == nil {
+		j.lastTurn = map[int]chan struct{}{}
+	}
+	before := j.lastTurn[line]
+	j.lastTurn[line] = done
+	j.mu.Unlock()
+
+	var err error
+	go func() {
+		if before != nil {
+			<-before
+		}
+		err = step()
+		close(done)
+	}()
+	return later(func() (Answer, error) {
+		select {
+		case <-done:
+			return Answer{}, err
+		case <-ctx.Done():
+			return Answer{}, ctx.Err()
+		}
+	})
+}
+
+// within runs a wait under the request's timeout. Zero only looks.
+func within(ctx context.Context, r *Request, what string, wait func(context.Context) (Answer, error)) (Answer, error) {
+	limit := core.NoTimeout
+	if r.Timeout.value != nil {
+		limit = *r.Timeout.value
+	}
+	if limit < 0 {
+		return Answer{}, optionError(KindInvalid, "timeout", "can't be negative")
+	}
+	return later(func() (Answer, error) {
+		if limit != core.NoTimeout {
+			var cancel context.CancelFunc
+			ctx, cancel = context.WithTimeout(ctx, limit)
+			defer cancel()
+		}
+		answer, err := wait(ctx)
+		if errors.Is(err, context.DeadlineExceeded) {
+			err = Errorf(KindTimeout, "timed out after %v waiting for %s", limit, what)
+		}
+		return answer, err
+	})
+}
+
+func waitJob(ctx context.Context, job *heldJob, r *Request) (Answer, error) {
+	if r.Timeout.value == nil {
+		return awaitResult(ctx, job.Job)
+	}
+	return within(ctx, r, "the job to end", func(ctx context.Context) (Answer, error) { return resultAnswer(job.Wait(ctx)) })
+}
+
+func stopJob(ctx context.Context, job *heldJob, r *Request) (Answer, error) {
+	options := core.StopOptions{Grace: (*time.Duration)(r.Grace)}
+	if r.Signal != nil {
+		options.Signal = syscall.Signal(*r.Signal)
+	}
+	// The first call only sets the stop going, so that stops keep their order.
+	if result, err := job.Stop(alreadyCanceled(), options); !errors.Is(err, context.Canceled) {
+		return resultAnswer(result, err)
+	}
+	return later(func() (Answer, error) { return resultAnswer(job.Stop(ctx, options)) })
+}
+
+func signalJob(ctx context.Context, job *heldJob, r *Request) (Answer, error) {
+	if r.Signal == nil {
+		return Answer{}, optionError(KindInvalid, "signal", "is missing")
+	}
+	return job.inTurn(ctx, signalLine, func() error { return job.Signal(syscall.Signal(*r.Signal)) })
+}
+
+func setTimeout(_ context.Context, job *heldJob, r *Request) (Answer, error) {
+	if r.Timeout.value == nil {
+		return Answer{}, optionError(KindInvalid, "timeout", "is missing")
+	}
+	return Answer{}, job.SetTimeout(*r.Timeout.value)
+}
+
+func useInput(ctx context.Context, job *heldJob, r *Request) (Answer, error) {
+	pipe, err := job.Input(r.FD)
+	if err != nil {
+		return Answer{}, err
+	}
+	if r.Op == "job.close_input" {
+		return job.inTurn(ctx, r.FD, pipe.Close)
+	}
+	return job.inTurn(ctx, r.FD, func() error {
+		_, err := pipe.Write(r.Body)
+		return err
+	})
+}
+
+func nextChunk(ctx context.Context, job *heldJob, r *Request) (Answer, error) {
+	next := func(ctx context.Context) (Answer, error) {
+		var fields struct {
+			FD     int  `json:"fd,omitzero"`
+			Binary bool `json:"binary"`
+			Done   bool `json:"done"`
+		}
+		chunk, err := job.Next(ctx, r.FDs...)
+		if fields.FD, fields.Binary = chunk.FD, chunk.Binary; errors.Is(err, io.EOF) {
+			fields.Done, err = true, nil
+		}
+		return Answer{OK: &fields, Body: [][]byte{chunk.Data}}, err
+	}
+	if answer, err := next(alreadyCanceled()); !errors.Is(err, context.Canceled) {
+		return answer, err
+	}
+	return later(func() (Answer, error) { return next(ctx) })
+}
+
+func discardLive(_ context.Context, job *heldJob, r *Request) (Answer, error) {
+	job.Discard(r.FDs...)
+	return Answer{}, nil
+}
+
+func readRing(_ context.Context, job *heldJob, r *Request) (Answer, error) {
+	found, err := job.Read(r.Cursor)
+	return Answer{OK: struct {
+		Cursor int64 `json:"cursor"`
+		Gap    int64 `json:"gap"`
+		Done   bool  `json:"done"`
+		Binary bool  `json:"binary"`
+	}{found.Cursor, found.Gap, found.Done, found.Binary}, Body: [][]byte{found.Data}}, err
+}
+
+func waitFor(ctx context.Context, job *heldJob, r *Request) (Answer, error) {
+	var wanted string
+	var find func(context.Context) (core.Match, error)
+	switch {
+	case (r.Text == nil) == (r.Pattern == nil):
+		return Answer{}, optionError(KindInvalid, "text", "or pattern must be given, and not both")
+	case r.Text != nil:
+		wanted = string(*r.Text)
+		find = func(ctx context.Context) (core.Match, error) { return job.WaitFor(ctx, wanted, r.Cursor) }
+	case len(*r.Pattern) > maxPattern:
+		return Answer{}, optionError(KindInvalid, "pattern", "is over the size limit of 4 KiB")
+	default:
+		wanted = *r.Pattern
+		// Output is lines, so ^ and $ are those of a line.
+		pattern, err := regexp.Compile("(?m)" + wanted)
+		if err != nil {
+			return Answer{}, optionError(KindInvalid, "pattern", "is not in RE2 syntax: "+err.Error())
+		}
+		find = func(ctx context.Context) (core.Match, error) { return job.WaitForPattern(ctx, pattern, r.Cursor) }
+	}
+	return within(ctx, r, `"`+wanted+`"`, func(ctx context.Context) (Answer, error) {
+		match, err := find(ctx)
+		return Answer{OK: struct {
+			Match  string    `json:"match"`
+			Groups []*string `json:"groups"`
+			Cursor int64     `json:"cursor"`
+		}{match.Text, match.Groups, match.Cursor}}, err
+	})
+}
+
+// abandonJob lets the writes that were sent before it go first.
+func abandonJob(_ context.Context, job *heldJob, _ *Request) (Answer, error) {
+	job.Discard()
+	job.mu.Lock()
+	defer job.mu.Unlock()
+	pending := job.lastTurn
+	job.lastTurn = nil
+	go func() {
+		for _, turn := range pending {
+			<-turn // the job's end fails any write that still waits
+		}
+		job.Abandon()
+	}()
+	return Answer{}, nil
+}
