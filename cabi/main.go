@@ -3,7 +3,7 @@
 package main
 
 /*
-#cgo linux LDFLAGS: -ldl -Wl,-z,nodelete
+#cgo linux LDFLAGS: -ldl
 #cgo windows LDFLAGS: -lws2_32
 #include <stdlib.h>
 #include "glue.h"

@@ -8,8 +8,11 @@ LINTS += lint-go
 build/pinfold: FORCE
 	CGO_ENABLED=0 $(GO_BUILD) -o $@ ./cmd/pinfold
 
+# Given to the Linux linker, which otherwise exports all of cgo's symbols.
+LINUX_LIBRARY_LDFLAGS := -s -w -extldflags=-Wl,--version-script=$(CURDIR)/cabi/exports.map,-soname,libpinfold.so
+
 $(LIBRARY): FORCE
-	$(GO_BUILD) -buildmode=c-shared -o $@ ./cabi
+	$(GO_BUILD) $(if $(filter %.so,$@),-ldflags='$(LINUX_LIBRARY_LDFLAGS)') -buildmode=c-shared -o $@ ./cabi
 	@rm -f build/libpinfold.h
 
 .PHONY: test-go lint-go

@@ -176,9 +176,14 @@ func (k *keeperLink) receive() (m link.Message, err error) {
 // hangUp ends the stream for the keeper, even if a fork of the host holds the socket.
 func (k *keeperLink) hangUp() { _ = unix.Shutdown(k.fd, unix.SHUT_WR) }
 
-// retire lets the keeper go. It exits when it is empty, and its guard then, and
+// retire lets go of a keeper that is empty, and so exits at once.
+func (k *keeperLink) retire() {
+	leaving.add(k.abandon())
+}
+
+// abandon lets the keeper go. It exits when it is empty, and its guard then, and
 // the channel is closed when the guard has been reaped.
-func (k *keeperLink) retire() <-chan struct{} {
+func (k *keeperLink) abandon() <-chan struct{} {
 	k.hangUp()
 	_ = k.socket.SetReadDeadline(time.Time{})
 	reaped := make(chan struct{})

@@ -83,22 +83,45 @@ func (p *keeperPool) expire() {
 	}
 }
 
+// departures tracks the guards that are about to exit.
+type departures struct {
+	mu     sync.Mutex
+	reaped []<-chan struct{}
+}
+
+var leaving departures
+
+func (d *departures) add(reaped <-chan struct{}) {
+	d.mu.Lock()
+	defer d.mu.Unlock()
+	d.reaped = append(slices.DeleteFunc(d.reaped, func(earlier <-chan struct{}) bool {
+		select {
+		case <-earlier:
+			return true
+		default:
+			return false
+		}
+	}), reaped)
+}
+
 // CloseIdleKeepers ends the helper processes that wait for a next job, and
 // waits briefly for them. They end by themselves when the host does, but would
 // then be left for init to reap.
 func CloseIdleKeepers() {
 	pool.mu.Lock()
-	reaped := make([]<-chan struct{}, len(pool.idle))
-	for i, k := range pool.idle {
-		reaped[i] = k.retire()
+	for _, k := range pool.idle {
+		k.retire()
 	}
 	pool.idle = nil
 	pool.mu.Unlock()
 
-	giveUp := time.After(100 * time.Millisecond)
-	for _, done := range reaped {
+	leaving.mu.Lock()
+	pending := slices.Clone(leaving.reaped)
+	leaving.mu.Unlock()
+	giveUp := time.After(250 * time.Millisecond)
+	for _, reaped := range pending {
 		select {
-		case <-done:
+		case <-reaped:
 		case <-giveUp:
 			return
 		}

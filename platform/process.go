@@ -262,7 +262,7 @@ func (p *Process) armBackstop() {
 	_ = p.keeper.socket.SetReadDeadline(limit) // the socket stays open while we hold the keeper
 }
 
-// letKeeperGo pools the keeper if it is known to be empty, and retires it otherwise.
+// letKeeperGo pools the keeper if it is known to be empty, and ends it otherwise.
 func (p *Process) letKeeperGo() {
 	p.mu.Lock()
 	k := p.keeper
@@ -272,8 +272,10 @@ func (p *Process) letKeeperGo() {
 	case k == nil:
 	case p.report != nil && p.report.Reusable, p.startErr != nil && k.greeted:
 		pool.put(k)
-	default:
+	case p.report != nil && p.report.Cleanup == emptyProof:
 		k.retire()
+	default:
+		k.abandon()
 	}
 }
 
