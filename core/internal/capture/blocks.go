@@ -1,6 +1,6 @@
 package capture
 
-import "bytes"
+import "runtime"
 
 // block is a piece of the raw stream. Blocks never grow, so a byte is copied
 // once on its way in, and once more if it is returned.
@@ -28,16 +28,25 @@ func (q *blocks) pop() {
 	q.list = q.list[1:]
 }
 
-// join returns the bytes of the lists followed by last, which it may alias.
-func join(last []byte, lists ...[]block) []byte {
-	var pieces [][]byte
-	for _, list := range lists {
-		for _, b := range list {
-			pieces = append(pieces, b.data)
-		}
+// join returns the bytes of the queues followed by last, which it may alias.
+func join(last []byte, queues ...blocks) []byte {
+	var size int64
+	for _, q := range queues {
+		size += q.size
 	}
-	if pieces == nil {
+	if size == 0 {
 		return last
 	}
-	return bytes.Join(append(pieces, last), nil)
+	all := make([]byte, 0, size+int64(len(last)))
+	for _, q := range queues {
+		for i, b := range q.list {
+			all = append(all, b.data...)
+			// A copy can't be preempted, so a collection would spin on a long run
+			// of them, and hold up the other jobs.
+			if i%64 == 63 {
+				runtime.Gosched()
+			}
+		}
+	}
+	return append(all, last...)
 }

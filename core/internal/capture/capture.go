@@ -3,6 +3,7 @@ package capture
 
 import (
 	"bytes"
+	"math"
 	"unicode/utf8"
 )
 
@@ -167,14 +168,12 @@ func (b *Buffer) measure() {
 func (b *Buffer) Finish() (text []byte, truncated bool) {
 	var start, end []byte
 	if b.dropped {
-		start, end = join(nil, b.head.list), join(b.filling.data, b.tail.list)
+		start, end = join(nil, b.head), join(b.filling.data, b.tail)
 	} else {
-		start = join(b.filling.data, b.head.list, b.tail.list)
+		start = join(b.filling.data, b.head, b.tail)
 		end = start
 	}
-	// Overflowed stays callable: the meter has nothing left to look at.
-	b.head, b.tail, b.filling = blocks{}, blocks{}, block{}
-	b.decoded.block, b.decoded.offset = 0, 0
+	b.head, b.tail, b.filling, b.decoded = blocks{}, blocks{}, block{}, meter{}
 
 	if b.total <= b.limits.Bytes && b.Lines() <= b.limits.Lines {
 		if b.limits.Binary || utf8.Valid(start) {
@@ -184,5 +183,6 @@ func (b *Buffer) Finish() (text []byte, truncated bool) {
 			return appendDecoded(make([]byte, 0, size), start), false
 		}
 	}
+	b.decoded.size = math.MaxInt64 // for Overflowed
 	return b.limits.cut(start, end, b.total), true
 }

@@ -2,8 +2,6 @@ package text
 
 import (
 	"bytes"
-	"encoding/binary"
-	"math/bits"
 	"unicode/utf8"
 
 	"github.com/charmbracelet/x/ansi/parser"
@@ -35,15 +33,20 @@ func (c *cleaner) clean(text []byte, last bool) []byte {
 			text = c.continueSequence(text)
 			continue
 		}
-		if n := plainPrefix(text); n > 0 {
+		n := 1
+		switch b := text[0]; {
+		case isPlain(b):
+			n = plainPrefix(text)
 			c.screen.write(text[:n])
-			text = text[n:]
-		} else if n := stylePrefix(text); n > 0 {
-			text = text[n:]
-		} else {
-			c.step(text[0])
-			text = text[1:]
+		case b != escape:
+			c.control(b)
+		default:
+			if n = stylePrefix(text); n == 0 {
+				n = 1
+				c.step(b)
+			}
 		}
+		text = text[n:]
 	}
 	if last {
 		c.screen.finish()
@@ -195,46 +198,4 @@ func argument(body []byte) (n int, rest []byte) {
 		n = min(n*10+int(b-'0'), maxArgument)
 	}
 	return n, rest
-}
-
-func isPlain(b byte) bool {
-	return b >= ' ' && b != 0x7f || b == '\n' || b == '\t'
-}
-
-// plainPrefix is the length of the start of p that isPlain, found eight bytes at a time.
-func plainPrefix(p []byte) int {
-	const each, high = 0x0101010101010101, 0x8080808080808080
-	i := 0
-	for ; i+8 <= len(p); i += 8 {
-		word := binary.LittleEndian.Uint64(p[i:])
-		// Adding 0x80-n to seven bits sets the eighth if they are at least n.
-		low := word &^ high
-		printable := (low + (0x80-' ')*each) &^ (low + (0x80-0x7f)*each)
-		tabOrNewline := (low + (0x80-'\t')*each) &^ (low + (0x80-'\v')*each)
-		if control := high &^ (word | printable | tabOrNewline); control != 0 {
-			return i + bits.TrailingZeros64(control)/8
-		}
-	}
-	for i < len(p) && isPlain(p[i]) {
-		i++
-	}
-	return i
-}
-
-// stylePrefix is the length of a whole colour or style sequence at the start
-// of p, or 0. Nearly all sequences are these, and they need no parser.
-func stylePrefix(p []byte) int {
-	const longest = 64
-	if len(p) < 3 || p[0] != escape || p[1] != '[' {
-		return 0
-	}
-	for i, b := range p[2:min(len(p), longest)] {
-		if b == 'm' {
-			return i + 3
-		}
-		if b < '0' || b > ';' {
-			break
-		}
-	}
-	return 0
 }

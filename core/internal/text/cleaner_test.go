@@ -123,10 +123,10 @@ func TestEndlessOutputStaysInFlatMemory(t *testing.T) {
 
 func TestPlainPrefixAgreesWithIsPlain(t *testing.T) {
 	for b := range 256 {
-		for at := range 17 {
-			p := bytes.Repeat([]byte{"\n\xff~\t "[at%5]}, 17)
+		for at := range 53 {
+			p := bytes.Repeat([]byte{"\n\xff~\t "[at%5]}, 53)
 			p[at] = byte(b)
-			require.Equal(t, map[bool]int{true: 17, false: at}[isPlain(byte(b))], plainPrefix(p))
+			require.Equal(t, map[bool]int{true: 53, false: at}[isPlain(byte(b))], plainPrefix(p))
 		}
 	}
 }

@@ -1,16 +1,10 @@
 package text
 
-import (
-	"unicode"
-	"unicode/utf8"
-
-	"golang.org/x/text/width"
-)
+import "unicode/utf8"
 
 const (
 	// covered is a cell that the wide character or tab before it reaches over.
-	covered  rune = 0
-	tabWidth      = 8
+	covered rune = 0
 	// maxMarks bounds the bytes of a line's zero-width characters. Further ones
 	// take a column each.
 	maxMarks = 4 << 10
@@ -149,48 +143,4 @@ func (l *line) appendTo(out []byte) []byte {
 		}
 	}
 	return out
-}
-
-// narrowPrefix is the length of the start of text in which a byte is a column.
-func narrowPrefix(text []byte) int {
-	for i, b := range text {
-		if b >= utf8.RuneSelf || b == '\t' {
-			return i
-		}
-	}
-	return len(text)
-}
-
-// columns is the number of cells that text would be split into.
-func columns(text []byte) (col int) {
-	for marksSize := 0; ; {
-		n := narrowPrefix(text)
-		if col += n; n == len(text) {
-			return col
-		}
-		r, size := utf8.DecodeRune(text[n:])
-		if span := runeColumns(r, col); span == 0 && col > 0 && marksSize < maxMarks {
-			marksSize += size
-		} else {
-			col += max(span, 1)
-		}
-		text = text[n+size:]
-	}
-}
-
-// runeColumns is how far r moves the cursor from col.
-func runeColumns(r rune, col int) int {
-	switch {
-	case r == '\t':
-		return tabWidth - col%tabWidth
-	case r < 0x300, r >= 0x2500 && r <= 0x259f:
-		// Latin, and the lines and blocks that progress bars are drawn with.
-		return 1
-	case unicode.In(r, unicode.Mn, unicode.Me, unicode.Cf):
-		return 0
-	}
-	if kind := width.LookupRune(r).Kind(); kind == width.EastAsianWide || kind == width.EastAsianFullwidth {
-		return 2
-	}
-	return 1
 }
