@@ -1,0 +1,4 @@
+import * as pinfold from "./index.js";
+
+export * from "./index.js";
+export default pinfold;

@@ -1,0 +1,64 @@
+"use strict";
+
+/**
+ * An error as the protocol has it.
+ * @typedef {{kind: string, message: string, option?: string, code?: string, errno?: number,
+ *   path?: string, subject?: string}} WireError
+ */
+
+const DURATION = /^(timeout|idle_timeout|grace)$/;
+const NUMERIC = /Ms$|^max|^cursor$|^fd$/;
+const OPTION_IN_TEXT =
+  /"(?:[^"\\]|\\.)*"|\b(?:inherit_env|extra_pipes|on_leftovers|on_overflow|keeper_path|live_format|max_\w+|\w+_ms)\b/g;
+
+/** @param {string} name */
+function camelCase(name) {
+  return name.replace(/_([a-z])/g, (_, letter) => letter.toUpperCase());
+}
+
+/** @param {WireError} wire */
+function optionError({ kind, message, option }) {
+  const name = option && camelCase(option) + (DURATION.test(option) ? "Ms" : "");
+  const named =
+    option && message.startsWith(option) ? name + message.slice(option.length).replace(/^_ms/, "") : message;
+  // What stands in quotes is the caller's own text.
+  const text = named.replace(OPTION_IN_TEXT, (word) => (word.startsWith('"') ? word : camelCase(word)));
+  const [Class, code] =
+    kind === "type"
+      ? [TypeError, "ERR_INVALID_ARG_TYPE"]
+      : NUMERIC.test(name ?? "")
+        ? [RangeError, "ERR_OUT_OF_RANGE"]
+        : [TypeError, "ERR_INVALID_ARG_VALUE"];
+  return Object.assign(new Class(text), { kind, code }, name && { option: name });
+}
+
+/**
+ * @param {WireError} wire
+ * @returns {Error & {kind: string, code: string}}
+ */
+function toError(wire) {
+  if (wire.kind === "invalid" || wire.kind === "type") return optionError(wire);
+  const { message, errno, ...fields } = wire;
+  const error = Object.assign(new Error(message), { code: `ERR_PINFOLD_${wire.kind.toUpperCase()}` }, fields);
+  // Node's errno is negative.
+  if (errno) Object.assign(error, { errno: -errno });
+  if (wire.kind === "timeout") Object.assign(error, { name: "TimeoutError", code: "ETIMEDOUT" });
+  if (wire.kind === "canceled") Object.assign(error, { name: "AbortError", code: "ABORT_ERR" });
+  return error;
+}
+
+/**
+ * For what only JavaScript can see is wrong.
+ * @param {string} option
+ * @param {string} complaint
+ */
+function typeError(option, complaint) {
+  return Object.assign(new TypeError(`${option} ${complaint}`), { kind: "type", code: "ERR_INVALID_ARG_TYPE", option });
+}
+
+/** @param {unknown} error */
+function kindOf(error) {
+  return /** @type {{kind?: string} | undefined} */ (error)?.kind;
+}
+
+module.exports = { camelCase, kindOf, toError, typeError };

@@ -1,0 +1,91 @@
+"use strict";
+
+const { kindOf } = require("./errors.js");
+const { connection } = require("./transport.js");
+
+/** @import {Body, Link, Message} from "./connection.js" */
+/**
+ * @template T
+ * @typedef {object} Launch
+ * @property {(link: Link) => number | undefined} [runnerOn] Gives the Runner's handle there.
+ * @property {Uint8Array} [input]
+ * @property {AbortSignal} [signal]
+ * @property {(ok: any, body: Body, link: Link) => T} decode
+ */
+
+/**
+ * Adds the host, as it is now, to a request.
+ * @param {Link} link
+ * @param {Message} message
+ * @param {Uint8Array} [input]
+ * @returns {Buffer} The request's body.
+ */
+function addHost(link, message, input) {
+  const env = link.environment();
+  message.host = link.host(env.length);
+  return input ? Buffer.concat([env, input]) : env;
+}
+
+/**
+ * @template T
+ * @param {Message} message
+ * @param {Launch<T>} how
+ */
+function address(message, { runnerOn, input, signal, decode }) {
+  const link = connection();
+  message.runner = runnerOn?.(link);
+  if (signal?.aborted) message.canceled = true;
+  /** @type {import("./connection.js").Exchange<T>} */
+  const exchange = { body: addHost(link, message, input), signal, decode: (ok, body) => decode(ok, body, link) };
+  return { link, exchange };
+}
+
+/**
+ * Lets a request go to a new server if the old one refused it, which it does before starting anything.
+ * A new server takes the host as it finds it, so this can't go round for ever.
+ * @param {Link} link
+ * @param {unknown} error
+ */
+function retireOrThrow(link, error) {
+  if (kindOf(error) === "host_changed") return link.retire();
+  // The stack so far shows only the arrival of a reply.
+  if (kindOf(error)) Error.captureStackTrace(/** @type {Error} */ (error), retireOrThrow);
+  throw error;
+}
+
+/**
+ * Sends a request that acts for the host as it is now.
+ * @template T
+ * @param {Message} message
+ * @param {Launch<T>} how
+ * @returns {Promise<T>}
+ */
+async function launch(message, how) {
+  for (;;) {
+    const { link, exchange } = address(message, how);
+    try {
+      return await link.request(message, exchange);
+    } catch (error) {
+      retireOrThrow(link, error);
+    }
+  }
+}
+
+/**
+ * @template T
+ * @param {Message} message
+ * @param {Launch<T>} how
+ * @returns {T}
+ */
+function launchSync(message, how) {
+  for (;;) {
+    const { link, exchange } = address(message, how);
+    try {
+      return link.requestSync(message, exchange);
+    } catch (error) {
+      retireOrThrow(link, error);
+    }
+  }
+}
+
+module.exports = { addHost, launch, launchSync };

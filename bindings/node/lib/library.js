@@ -1,0 +1,171 @@
+"use strict";
+
+const { setImmediate } = require("node:timers");
+const { Connection, isLaunch, serialize } = require("./connection.js");
+const { toError } = require("./errors.js");
+
+/** @import {Body, Link, Message} from "./connection.js" */
+/**
+ * What the addon's `open(library, wake)` returns. It calls `wake` when there are replies to take.
+ * The methods that receive return a reply's JSON, and keep its body until the next one or `release`.
+ * @typedef {object} NativeSession
+ * @property {(json: string, body: Uint8Array) => void} send
+ * @property {() => string | undefined} take
+ * @property {(json: string, body: Uint8Array, timeoutMs: number) => string | undefined} call
+ * @property {(timeoutMs: number) => string | undefined} wait For the reply to a `call`.
+ * @property {() => void} release
+ * @property {Body["text"]} text
+ * @property {Body["bytes"]} bytes
+ * @property {() => void} ref
+ * @property {() => void} unref
+ * @property {() => Buffer | undefined} environment The C one, on a Unix main thread.
+ */
+
+// A launch may start a keeper on this thread. After this many in one turn of the event loop, the rest
+// go out in later turns, a few at a time.
+const LAUNCHES_AT_ONCE = 32;
+const LAUNCHES_PER_TURN = 2;
+const REPLIES_PER_TURN = 32;
+// A worker can be terminated only while it runs JavaScript, so a blocking call comes up for air.
+const BLOCK_MS = 100;
+
+/** The connection through the addon to the shared library. */
+class Library extends Connection {
+  /** @type {NativeSession} */
+  #native;
+  #launches = 0;
+  /** @type {Map<number | undefined, {message: Message, body: Uint8Array}>} */
+  #deferred = new Map();
+  #turnScheduled = false;
+  #repliesWaiting = false;
+  /** @type {unknown} */
+  #probedEnv;
+  #envIsNative = false;
+
+  /** @param {{addon: string, library: string}} files */
+  constructor(files) {
+    super();
+    const addon = { exports: /** @type {{open(library: string, wake: () => void): NativeSession}} */ ({}) };
+    try {
+      process.dlopen(addon, files.addon);
+      this.#native = addon.exports.open(files.library, () => this.#wake());
+    } catch (cause) {
+      const message = `cannot load pinfold's library (PINFOLD_TRANSPORT=stdio needs none): ${cause}`;
+      throw Object.assign(toError({ kind: "unsupported", message }), { cause });
+    }
+  }
+
+  /** @type {Link["send"]} */
+  send(message, body) {
+    const json = serialize(message, body);
+    if (isLaunch(message) && (++this.#launches > LAUNCHES_AT_ONCE || this.#deferred.size > 0)) {
+      message.host.cwd = process.cwd();
+      this.#deferred.set(message.id, { message, body });
+      this.#scheduleTurn();
+      return;
+    }
+    this.#cancelDeferred(message);
+    this.#native.send(json, body);
+  }
+
+  /** @type {Link["call"]} */
+  call(message, body, read) {
+    const native = this.#native;
+    this.#cancelDeferred(message);
+    // The command that blocks may be waiting for one that was asked for before it.
+    if (isLaunch(message)) this.#sendDeferred(Infinity);
+    try {
+      let json = native.call(serialize(message, body), body, BLOCK_MS);
+      while (json === undefined) json = native.wait(BLOCK_MS);
+      return read(JSON.parse(json), native);
+    } finally {
+      native.release();
+    }
+  }
+
+  /** @type {Link["keepAlive"]} */
+  keepAlive(alive) {
+    if (alive) this.#native.ref();
+    else this.#native.unref();
+  }
+
+  /** Enumerating `process.env` takes quadratic time, so the C environment is copied when it is the same. */
+  environment() {
+    const { env } = process;
+    if (env !== this.#probedEnv) {
+      // They differ in a worker, in Bun, and after `process.env = {...}`. Only a write can tell.
+      const probe = "PINFOLD_ENVIRONMENT_PROBE";
+      this.#probedEnv = env;
+      this.#envIsNative = false;
+      if (!process.versions.bun && !process.versions.deno && Reflect.set(env, probe, "1")) {
+        this.#envIsNative = this.#native.environment()?.includes(probe) ?? false;
+        delete env[probe];
+      }
+    }
+    return (this.#envIsNative && this.#native.environment()) || super.environment();
+  }
+
+  /** Replies are taken once a turn. Node would go on calling this while they come, and starve its timers. */
+  #wake() {
+    this.#repliesWaiting = true;
+    if (!this.#turnScheduled) this.#takeReplies();
+  }
+
+  #takeReplies() {
+    this.#scheduleTurn();
+    this.#launches = 0;
+    for (let taken = 0; taken < REPLIES_PER_TURN; taken++) {
+      const json = this.#native.take();
+      if (json === undefined) {
+        this.#repliesWaiting = false;
+        return;
+      }
+      this.deliver(JSON.parse(json), this.#native);
+    }
+  }
+
+  #scheduleTurn() {
+    if (this.#turnScheduled) return;
+    this.#turnScheduled = true;
+    setImmediate(() => {
+      this.#turnScheduled = false;
+      this.#sendDeferred(LAUNCHES_PER_TURN);
+      if (this.#deferred.size > 0) this.#scheduleTurn();
+      if (this.#repliesWaiting) this.#takeReplies();
+    });
+  }
+
+  /** @param {number} limit */
+  #sendDeferred(limit) {
+    let sent = 0;
+    for (const launch of this.#deferred.values()) {
+      if (sent++ === limit) return;
+      this.#sendNow(launch);
+    }
+  }
+
+  /**
+   * A cancel or a close must not overtake the launches that it is about.
+   * @param {Message} message
+   */
+  #cancelDeferred({ op, target, runner }) {
+    if (this.#deferred.size === 0) return;
+    const launches =
+      op === "runner.close"
+        ? [...this.#deferred.values()].filter((launch) => launch.message.runner === runner)
+        : [this.#deferred.get(target)];
+    for (const launch of launches) {
+      if (!launch) continue;
+      launch.message.canceled = true;
+      this.#sendNow(launch);
+    }
+  }
+
+  /** @param {{message: Message, body: Uint8Array}} launch */
+  #sendNow({ message, body }) {
+    this.#deferred.delete(message.id);
+    this.#native.send(JSON.stringify(message), body);
+  }
+}
+
+module.exports = { Library };

@@ -1,0 +1,119 @@
+"use strict";
+
+const { onAbort } = require("./abort.js");
+const { itemsOf } = require("./reader.js");
+const { toResult } = require("./result.js");
+
+/** @import {Link} from "./connection.js" */
+/** @import {Result} from "./result.js" */
+
+/**
+ * The part of a job that goes on by itself: it waits for the end, feeds the callbacks, and keeps the
+ * thread alive meanwhile. It has no reference to the Job, which can therefore be collected.
+ */
+class Lifetime {
+  /** @type {Result | undefined} */
+  result;
+  /** @type {Promise<Result>} When the job has ended. */
+  ended;
+  /** @type {Promise<Result>} When the callbacks are done too. It rejects with what one of them threw. */
+  delivered;
+  inCallback = false;
+  #link;
+  #id;
+  #referenced = false;
+  #over = false;
+  #abandoned = false;
+  #abortable;
+  #inputFds;
+  #live;
+  /** @type {Promise<unknown> | undefined} */
+  #feeding;
+
+  /**
+   * @param {Link} link
+   * @param {import("./job.js").Started} started
+   * @param {import("./live.js").Streams} live
+   * @param {import("./spec.js").LocalOptions} options
+   */
+  constructor(link, { id, pid, inputFds }, live, { signal, onStdout, onStderr, liveFormat }) {
+    this.#link = link;
+    this.#id = id;
+    this.#live = live;
+    this.#inputFds = inputFds;
+    this.#abortable = signal !== undefined;
+    /** @type {typeof toResult} The result for a dead server's job lacks the pid. */
+    this.decode = (wire, body) => toResult({ ...wire, pid }, body);
+    this.setReferenced(true);
+    const unwatch = signal && onAbort(signal, () => link.post({ op: "job.stop", job: id }));
+    this.ended = link
+      .request({ op: "job.wait", job: id }, { decode: this.decode, background: true })
+      .then((result) => {
+        this.result = result;
+        return result;
+      })
+      .finally(unwatch);
+
+    const callbacks = [undefined, onStdout, onStderr];
+    const fds = [1, 2].filter((fd) => callbacks[fd]);
+    if (fds.length > 0) this.#feeding = this.#feed(live.claim(fds, { background: true }), callbacks, liveFormat);
+    this.delivered = Promise.allSettled([this.ended, this.#feeding]).then(async () => {
+      this.setReferenced(false);
+      this.#over = true;
+      await this.#feeding;
+      return this.ended;
+    });
+    // A failure is for `wait` to report, which may be called much later.
+    this.delivered.catch(() => {});
+  }
+
+  /** @param {boolean} referenced */
+  setReferenced(referenced) {
+    if (this.#over || referenced === this.#referenced) return;
+    this.#referenced = referenced;
+    if (referenced) this.#link.hold();
+    else this.#link.release();
+  }
+
+  /**
+   * For when the Job is out of reach. Dropping the handle closes the input pipes and discards live
+   * output, so that a job that waited for either can end. Callbacks and a signal still need the handle,
+   * and then those two steps come first.
+   */
+  abandon() {
+    if (this.#abandoned) return;
+    this.#abandoned = true;
+    const job = this.#id;
+    const drop = () => this.#link.post({ op: "job.drop", job });
+    if (this.#over || !(this.#feeding || this.#abortable)) return drop();
+    for (const fd of this.#inputFds) this.#link.post({ op: "job.close_input", job, fd });
+    this.#live.discardUnclaimed();
+    this.delivered.then(drop, drop);
+  }
+
+  /**
+   * @param {import("./reader.js").Claim} claim
+   * @param {(((data: any) => any) | undefined)[]} callbacks By descriptor.
+   * @param {string | undefined} format
+   */
+  async #feed(claim, callbacks, format) {
+    try {
+      for (let piece = await claim.next(); piece; piece = await claim.next()) {
+        const callback = callbacks[piece.fd];
+        this.inCallback = true;
+        for (const item of itemsOf(piece.data, format === "lines")) {
+          const returned = callback?.(item);
+          if (typeof returned?.then === "function") await returned;
+        }
+        this.inCallback = false;
+      }
+    } catch (error) {
+      this.inCallback = false;
+      claim.close();
+      await this.#link.request({ op: "job.stop", job: this.#id });
+      throw error;
+    }
+  }
+}
+
+module.exports = { Lifetime };

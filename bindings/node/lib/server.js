@@ -1,0 +1,242 @@
+"use strict";
+
+const fs = require("node:fs");
+const { MessageChannel, Worker, isMainThread, receiveMessageOnPort } = require("node:worker_threads");
+const { Connection, serialize } = require("./connection.js");
+const { toError } = require("./errors.js");
+const { relay } = require("./relay.js");
+
+/** @import {Body, Link, Message, Reply} from "./connection.js" */
+/** @import {RelayData, Relayed} from "./relay.js" */
+
+const [POSTED, PID, EXITED] = [0, 1, 2];
+const HELLO_MS = 30_000;
+const linux = process.platform === "linux";
+
+/** @type {Set<Server>} */
+const running = new Set();
+// A server outlives the worker that started it by a moment, and nobody would be left to reap it.
+if (!isMainThread) {
+  process.on("exit", () => {
+    for (const server of running) server.endSync();
+  });
+}
+
+/**
+ * @param {Uint8Array} view
+ * @returns {Body}
+ */
+function toBody(view) {
+  const buffer = Buffer.from(view.buffer, view.byteOffset, view.length);
+  return {
+    text: (start, end) => buffer.toString("utf8", start, Math.min(end, buffer.length)),
+    bytes: (start, end) => buffer.subarray(start, Math.min(end, buffer.length)),
+  };
+}
+
+const NO_BODY = toBody(new Uint8Array());
+
+/** @param {string} path */
+function readLink(path) {
+  try {
+    return fs.readlinkSync(path);
+  } catch {
+    return undefined;
+  }
+}
+
+/** @returns {Pick<RelayData, "args" | "options">} */
+function serveCommand() {
+  const args = ["serve", "--host-pid", String(process.pid)];
+  // Detached, so that neither the terminal's Ctrl-C nor libuv's own Job Object reaches it.
+  const options = { detached: true, windowsHide: true, env: { ...process.env } };
+  if (process.platform === "win32") return { args, options: { ...options, stdio: ["pipe", "pipe", "inherit"] } };
+  return {
+    args: [...args, "--host-stdio", "3,4,5"],
+    options: { ...options, stdio: ["pipe", "pipe", "pipe", 0, 1, 2] },
+  };
+}
+
+/** The connection to a `pinfold serve` of this thread's own. */
+class Server extends Connection {
+  /** @type {"stdio"} */
+  transport = "stdio";
+  #shared = new Int32Array(new SharedArrayBuffer(12));
+  #thread = linux ? Number(readLink("/proc/thread-self")?.split("/").pop()) || undefined : undefined;
+  #port;
+  #blockingPort;
+  #worker;
+  /** @type {object | undefined} */
+  #lostResult;
+  /** @type {string | undefined} Why the server is gone. */
+  #ended;
+  #retired = false;
+  /** Whether it may hold jobs or plugins that no open request tells of. */
+  #holdsWork = false;
+  #wasVisible;
+
+  /** @param {string} executable */
+  constructor(executable) {
+    super();
+    const [loop, blocking] = [new MessageChannel(), new MessageChannel()];
+    this.#port = loop.port1;
+    this.#blockingPort = blocking.port1;
+    /** @type {RelayData} */
+    const workerData = {
+      executable,
+      ...serveCommand(),
+      port: loop.port2,
+      blockingPort: blocking.port2,
+      shared: this.#shared,
+    };
+    // With no flags and no NODE_OPTIONS, the worker skips the host's loaders and preloads.
+    this.#worker = new Worker(`(${relay})(require)`, {
+      eval: true,
+      execArgv: [],
+      env: {},
+      workerData,
+      transferList: [loop.port2, blocking.port2],
+    });
+    this.#worker.on("error", (error) => this.#end(String(error)));
+    this.#worker.unref();
+    this.#port.on("message", (relayed) => this.#receive(relayed));
+    this.#port.unref();
+
+    const hello = this.requestSync({ op: "hello" });
+    const { version } = require("../package.json");
+    if (hello.version !== version) {
+      this.#port.postMessage(null);
+      throw toError({ kind: "keeper", message: `${executable} is version ${hello.version}, not ${version}` });
+    }
+    this.#lostResult = hello.lost_result;
+    this.#wasVisible = this.#visible();
+    running.add(this);
+  }
+
+  /** @type {Link["send"]} */
+  send(message, body) {
+    if (this.#ended === undefined) this.#post(message, body);
+    else queueMicrotask(() => this.deliver(this.#replyOfTheDead(message), NO_BODY));
+  }
+
+  /** @type {Link["call"]} */
+  call(message, body, read) {
+    if (this.#ended === undefined) {
+      this.#post(message, body, message.id);
+      const relayed = this.#block(message.op === "hello" ? HELLO_MS : Infinity);
+      if ("json" in relayed) return read(this.#parse(relayed.json), toBody(relayed.body));
+      // Replies that came before the end are still due.
+      for (let next = receiveMessageOnPort(this.#port); next; next = receiveMessageOnPort(this.#port)) {
+        this.#receive(next.message);
+      }
+      this.#end(relayed.ended);
+    }
+    return read(this.#replyOfTheDead(message), NO_BODY);
+  }
+
+  /** @type {Link["keepAlive"]} */
+  keepAlive(alive) {
+    if (this.#ended !== undefined) return;
+    if (alive) this.#port.ref();
+    else this.#port.unref();
+  }
+
+  /** @type {Link["host"]} */
+  host(envSize) {
+    return { env_size: envSize, cwd: process.cwd(), thread: this.#thread };
+  }
+
+  usable() {
+    // A Landlock that the host has entered since shows only as a server that it may no longer inspect.
+    if (this.#wasVisible && !this.#visible()) this.retire();
+    return !this.#retired && this.#ended === undefined && Atomics.load(this.#shared, EXITED) === 0;
+  }
+
+  retire() {
+    this.#retired = true;
+    if (!this.#holdsWork && this.pending.size === 0) this.#port.postMessage(null);
+  }
+
+  /** Ends the server, and returns when it and its jobs are gone. */
+  endSync() {
+    this.#port.postMessage(null);
+    this.#end(/** @type {{ended: string}} */ (this.#block(Infinity)).ended);
+  }
+
+  /** The pid is the server's until the relay reaps it, and after that the answer doesn't matter. */
+  #visible() {
+    return linux && readLink(`/proc/${Atomics.load(this.#shared, PID)}/ns/pid`) !== undefined;
+  }
+
+  /**
+   * @param {Message} message
+   * @param {Uint8Array} body
+   * @param {number} [blockingId]
+   */
+  #post(message, body, blockingId) {
+    const json = serialize(message, body);
+    if (message.op === "start" || message.op === "plugin.load") this.#holdsWork = true;
+    // Posting a view would clone all of the memory behind it.
+    const copy = new Uint8Array(body);
+    this.#port.postMessage({ json, body: copy, blockingId }, [copy.buffer]);
+  }
+
+  /**
+   * @param {number} timeoutMs
+   * @returns {Relayed}
+   */
+  #block(timeoutMs) {
+    for (;;) {
+      // The count is read first, so a post after the look below ends the wait at once.
+      const posted = Atomics.load(this.#shared, POSTED);
+      const received = receiveMessageOnPort(this.#blockingPort);
+      if (received) return received.message;
+      if (Atomics.wait(this.#shared, POSTED, posted, timeoutMs) === "timed-out") return { ended: "it doesn't answer" };
+    }
+  }
+
+  /**
+   * @param {string} json
+   * @returns {Reply}
+   */
+  #parse(json) {
+    const reply = JSON.parse(json);
+    if (reply.ok?.cleanup === "kept" || reply.ok?.cleanup === "released") this.#holdsWork = true;
+    return reply;
+  }
+
+  /** @param {Relayed} relayed */
+  #receive(relayed) {
+    if ("ended" in relayed) {
+      this.#end(relayed.ended);
+      return;
+    }
+    this.deliver(this.#parse(relayed.json), toBody(relayed.body));
+    if (this.#retired) this.retire();
+  }
+
+  /** @param {string} why */
+  #end(why) {
+    if (this.#ended !== undefined) return;
+    this.#ended = why;
+    running.delete(this);
+    this.#port.close();
+    this.#blockingPort.close();
+    this.#worker.terminate();
+    for (const { message } of this.pending.values()) this.deliver(this.#replyOfTheDead(message), NO_BODY);
+  }
+
+  /**
+   * Nothing is sent again, since the command may have started.
+   * @param {Message} message
+   * @returns {Reply}
+   */
+  #replyOfTheDead({ id, op }) {
+    if (op === "run" || op === "job.wait" || op === "job.stop") return { id, ok: this.#lostResult };
+    if (op === "job.next" || op === "runner.close" || op === "plugin.close") return { id, ok: { done: true } };
+    const kind = op === "hello" || op === "start" ? "keeper" : "closed";
+    return { id, error: { kind, message: `pinfold serve has ended: ${this.#ended}` } };
+  }
+}
+
+module.exports = { Server };

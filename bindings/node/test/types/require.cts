@@ -1,0 +1,14 @@
+// Checked by tsc and never run: the source matches its declarations, as CommonJS sees them.
+import pinfold = require("pinfold");
+import job = require("../../lib/job.js");
+import plugin = require("../../lib/plugin.js");
+import runner = require("../../lib/runner.js");
+
+pinfold.runSync(["ls"]).render() satisfies string;
+
+declare const sourceJob: InstanceType<typeof job.Job>;
+declare const sourceRunner: InstanceType<typeof runner.Runner>;
+declare const sourcePlugin: InstanceType<typeof plugin.Plugin>;
+sourceJob satisfies Record<Extract<keyof pinfold.Job, string>, unknown>;
+sourceRunner satisfies Record<Extract<keyof pinfold.Runner, string>, unknown>;
+sourcePlugin satisfies Omit<pinfold.Plugin, symbol>;
