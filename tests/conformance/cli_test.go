@@ -7,7 +7,6 @@ import (
 	"maps"
 	"os"
 	"os/exec"
-	"runtime"
 	"slices"
 	"strings"
 	"sync"
@@ -180,9 +179,8 @@ func cliExitCodes(printed object) []int {
 	case "timed_out", "idle_timed_out":
 		return []int{124}
 	case "canceled":
-		if runtime.GOOS != "windows" {
-			return []int{128 + int(syscall.SIGTERM)}
-		}
+		// By the harness's signal, or else by one to the keeper.
+		return []int{128 + int(syscall.SIGTERM), 125}
 	}
 	return nil
 }

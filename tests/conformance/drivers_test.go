@@ -39,6 +39,15 @@ var (
 
 var drivers = []*driver{
 	{
+		name: "go",
+		prepare: func() error {
+			_, err := programs.Build("go-driver", "./tests/conformance/drivers/go")
+			return err
+		},
+		open:  func(l *launch) (host, error) { return overSocket(l, l.built("tests/go-driver")) },
+		lacks: []string{"host.umask"},
+	},
+	{
 		name:  "serve",
 		open:  func(l *launch) (host, error) { return overStdio(l, l.built("pinfold"), "serve") },
 		lacks: []string{"host.*", "stdin=inherit", "stdout=inherit"},

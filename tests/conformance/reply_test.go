@@ -125,17 +125,21 @@ func (s *session) checkResult(r *request, result object, elapsed time.Duration) 
 	switch result["outcome"] {
 	case "exited":
 		maps.Copy(want, object{"pid": atLeast(1), "exit_code": object{"not": nil}, "signal": nil, "signal_number": nil})
+	case "lost":
+		// Here the command itself had to be ended, and may be listed.
+		delete(want, "leftover_pids")
 	case "signaled":
 		maps.Copy(want, object{"exit_code": nil, "signal": object{"prefix": "SIG"}, "signal_number": atLeast(1)})
 	}
 	if r.step.Run != nil {
 		want["duration_ms"] = object{"min": 0, "max": elapsed.Seconds()*1000 + 20}
-		if timeout, isNumber := asNumber(r.spec["timeout_ms"]); isNumber && timeout < 60_000 && !r.step.Background {
-			grace, given := r.spec["grace_ms"]
-			if !given {
-				grace = 2000
-			}
-			s.checkTime(elapsed, 0, milliseconds(timeout)+milliseconds(grace)+time.Second)
+		timeout, hasTimeout := asNumber(r.spec["timeout_ms"])
+		grace, hasGrace := asNumber(r.spec["grace_ms"])
+		if !hasGrace {
+			grace = 2000
+		}
+		if hasTimeout && timeout+grace < patience.Seconds()*1000 && !r.step.Background {
+			s.checkTime(elapsed, 0, milliseconds(timeout+grace)+time.Second)
 		}
 	}
 	s.expect(want, result, s.previous.head)

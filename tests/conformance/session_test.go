@@ -139,7 +139,7 @@ func (s *session) send(current *step) *request {
 	r.id, r.reply = s.host.send(message{head, body})
 	if r.spec != nil {
 		r.job.id = r.id
-	} else if current.Call == "runner.open" {
+	} else if current.Call == "runner.open" && current.Error == nil {
 		s.runners[current.As] = r.id
 	}
 	return r

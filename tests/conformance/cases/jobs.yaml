@@ -144,10 +144,22 @@
 
 - name: wait-for-text
   steps:
-    - start: {fixture: 'print=starting\n fd=2 trickle=réady.*\n hang', grace_ms: 0}
+    - start: {fixture: 'print=starting\n await=go fd=2 trickle=réady.*\n hang', grace_ms: 0}
+    - {call: job.wait_for, fields: {text: "starting\n"}}
+    - {do: make_file, fields: {path: go}}
     - {call: job.wait_for, fields: {text: "réady.*"}, expect: {match: "réady.*"}}
     - {call: job.wait_for, fields: {text: starting}, expect: {match: starting}}
     - call: job.stop
+
+- name: wait-for-text-cut-by-the-other-stream
+  steps:
+    - start: {fixture: 'print=listen await=a fd=2 print=warning\n await=b fd=1 print=ing\n'}
+    - {call: job.wait_for, fields: {text: listen}}
+    - {do: make_file, fields: {path: a}}
+    - {call: job.wait_for, fields: {text: "warning\n"}}
+    - {do: make_file, fields: {path: b}}
+    - {call: job.wait_for, fields: {text: listening}, expect: {match: listening}}
+    - call: job.wait
 
 - name: wait-for-a-pattern
   steps:

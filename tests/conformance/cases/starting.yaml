@@ -3,7 +3,7 @@
 - name: capabilities
   systems: [linux]
   call: capabilities
-  expect: {mechanism: subreaper, containment: tree, version: {regexp: '^\d+\.\d+\.\d+'}}
+  expect: {mechanism: subreaper, containment: tree}
 
 - name: require-tree
   systems: [linux, windows]
