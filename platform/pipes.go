@@ -1,4 +1,4 @@
-//go:build linux
+//go:build linux || darwin
 
 package platform
 
@@ -66,7 +66,7 @@ func (o *Output) copyReady(sink func([]byte)) bool {
 // copyRest delivers what the pipe holds now, and no more: a spared writer
 // could keep it from ever running dry.
 func (o *Output) copyRest(sink func([]byte)) {
-	left, _ := unix.IoctlGetUint32(o.fd, pendingBytes)
+	left := pendingBytes(o.fd)
 	if left == 0 {
 		return
 	}

@@ -22,9 +22,12 @@ const (
 	// directoryFlags open a directory that may be entered but not listed.
 	directoryFlags = unix.O_PATH
 	argumentLimit  = "128 KiB for one argument, variable or command string, and ARG_MAX for all of them"
-	// pendingBytes is FIONREAD, under the name that x/sys has for it.
-	pendingBytes = unix.TIOCINQ
 )
+
+func pendingBytes(pipe int) uint32 {
+	n, _ := unix.IoctlGetUint32(pipe, unix.TIOCINQ) // FIONREAD, under the name that x/sys has for it
+	return n
+}
 
 func closingPipe(ends *[2]int) error { return unix.Pipe2(ends[:], unix.O_CLOEXEC) }
 

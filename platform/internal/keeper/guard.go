@@ -1,4 +1,4 @@
-//go:build linux
+//go:build linux || darwin
 
 package keeper
 
@@ -36,6 +36,7 @@ func guard(host int) {
 		return
 	}
 	_ = unix.Chdir("/") // so as to hold no mount busy
+	inherit := followKeeper(keeper, released)
 	for !reapKeeper(keeper) {
 		select {
 		case <-changed:
@@ -43,13 +44,13 @@ func guard(host int) {
 			tree.SignalChild(keeper, unix.SIGTERM)
 		}
 	}
-	if n, _ := unix.Read(released, make([]byte, 1)); n == 1 {
+	orphans := inherit()
+	if orphans == nil {
 		return
 	}
 
 	// A keeper that ends in good order leaves nothing, and its host either
 	// isn't listening or has had its report. So this is right in every case.
-	orphans := tree.New(0)
 	sweep(orphans, func(d time.Duration) {
 		select {
 		case <-changed:
@@ -89,7 +90,8 @@ func reapKeeper(keeper int) bool {
 	if pid, _ := unix.Wait4(keeper, &status, unix.WNOHANG|unix.WUNTRACED, nil); pid != keeper {
 		return false
 	}
-	if status.Stopped() {
+	// Not status.Stopped, which on macOS is false for SIGSTOP.
+	if !status.Exited() && !status.Signaled() {
 		tree.SignalChild(keeper, unix.SIGKILL)
 		return false
 	}

@@ -1,4 +1,4 @@
-//go:build linux
+//go:build linux || darwin
 
 package keeper
 
@@ -35,7 +35,7 @@ func (k *keeper) run(request *link.Start) bool {
 	if failure != nil {
 		return send(failure)
 	}
-	j.tree, j.outputs = tree.New(pid), newOutputs(readEnds)
+	j.tree, j.outputs = newTree(pid), newOutputs(readEnds)
 	defer j.outputs.close()
 	send(&link.Started{PID: pid})
 
@@ -140,7 +140,7 @@ func (j *job) sleep(until time.Time) {
 	}
 	// With no host to read them, full pipes would block a trap that prints.
 	j.outputs.draining = j.outputs.draining || j.hostGone
-	j.wait(d, j.outputs.watch(j.request.UntilEOF && j.tree.CommandEnded()))
+	j.wait(j.tree.Patience(d), j.outputs.watch(j.request.UntilEOF && j.tree.CommandEnded()))
 	j.outputs.update()
 }
 

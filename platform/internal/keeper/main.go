@@ -1,4 +1,4 @@
-//go:build linux
+//go:build linux || darwin
 
 // Package keeper is the two processes that stand between a host and a job:
 //

@@ -1,4 +1,4 @@
-//go:build linux
+//go:build linux || darwin
 
 package keeper
 
@@ -35,7 +35,9 @@ func spawn(request *link.Start, files []int) (pid int, readEnds []int, failure *
 		return 0, nil, failed(link.StepDirectory, err)
 	}
 	defer unix.Chdir("/") //nolint:errcheck // only so as to hold no mount busy
-	unix.Umask(request.Umask)
+	if request.Umask >= 0 {
+		unix.Umask(request.Umask)
+	}
 
 	program, err := lookUp(request.Program, request.Env)
 	if err != nil {

@@ -92,6 +92,20 @@ func watchHost(host int) (int, error) {
 	return death[0], nil
 }
 
+// newTree needs to tell the guard nothing: the kernel hands it the orphans.
+func newTree(leader int) *tree.Tree { return tree.New(leader) }
+
+// followKeeper returns what the guard calls once it has reaped the keeper. That
+// gives the processes that the keeper left, or nil if it released them.
+func followKeeper(_, released int) func() *tree.Tree {
+	return func() *tree.Tree {
+		if n, _ := unix.Read(released, make([]byte, 1)); n == 1 {
+			return nil
+		}
+		return tree.New(0)
+	}
+}
+
 // pipe makes a pipe that neither blocks nor survives exec.
 func pipe() (ends [2]int, err error) {
 	err = unix.Pipe2(ends[:], unix.O_CLOEXEC|unix.O_NONBLOCK)

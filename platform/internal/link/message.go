@@ -42,7 +42,8 @@ type Hello struct {
 type Start struct {
 	Program   string
 	Argv, Env []string
-	Umask     int
+	// Umask is negative for the one that the keeper was started with.
+	Umask int
 	// Targets are the numbers that the command's descriptors get.
 	Targets  []int
 	Outputs  int

@@ -1,4 +1,4 @@
-//go:build linux
+//go:build linux || darwin
 
 package link
 
@@ -49,6 +49,7 @@ func (r *Reader) Fill(socket int) error {
 		controls, _ := unix.ParseSocketControlMessage(r.control[:controlSize])
 		for i := range controls {
 			files, _ := unix.ParseUnixRights(&controls[i])
+			closeOnExec(files)
 			r.files = append(r.files, files...)
 		}
 	}
@@ -74,7 +75,7 @@ func (r *Reader) TakeFiles() []int {
 func Send(socket int, frame []byte, files []int) (int, error) {
 	var control []byte
 	if len(files) > 0 {
-		control = unix.UnixRights(files...)
+		control, frame = unix.UnixRights(files...), frame[:min(len(frame), mostWithFiles)]
 	}
 	for {
 		n, err := unix.SendmsgN(socket, frame, control, nil, unix.MSG_NOSIGNAL)

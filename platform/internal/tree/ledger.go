@@ -1,4 +1,4 @@
-//go:build linux
+//go:build linux || darwin
 
 // Package tree finds, signals and reaps the descendants of a keeper or a guard.
 // On Unix it is the only code that can end a job's process.

@@ -48,6 +48,10 @@ func New(leader int) *Tree { return &Tree{ledger: ledger{leader: leader}} }
 // Empty says whether the last Reap found no child at all.
 func (t *Tree) Empty() bool { return t.empty }
 
+// Patience is how much of d the caller may sleep before the next Reap. All of
+// it: the last member to end is our child, and so raises SIGCHLD.
+func (*Tree) Patience(d time.Duration) time.Duration { return d }
+
 // Reap collects the children that have ended, and says whether there were any.
 func (t *Tree) Reap() bool {
 	// The bound keeps a job that breeds orphans from holding off its deadline.
