@@ -45,6 +45,10 @@ func (l Limits) cut(start, end []byte, total int64) []byte {
 	}
 	var between string
 	if marked {
+		if endsMidLine(head) && start[len(head)] == '\n' {
+			// The newline before the marker is the line's own, so it isn't omitted.
+			head = start[:len(head)+1]
+		}
 		between = marker(total - int64(len(head)+len(tail)))
 		if endsMidLine(head) {
 			between = "\n" + between

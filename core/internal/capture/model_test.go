@@ -134,7 +134,24 @@ func TestAgainstModel(t *testing.T) {
 	}
 }
 
+// Blocks of 32, 32, 64 and 128 bytes are kept or dropped whole.
+func TestCutsAtBlockEdges(t *testing.T) {
+	random := rand.New(rand.NewPCG(1, 2))
+	for _, unit := range []string{"a😀😀", "a", "abc\n", "abcde\n"} {
+		for _, size := range []int{65, 129, 130} {
+			raw := bytes.Repeat([]byte(unit), size)[:size]
+			for n := range int64(70) {
+				for _, keep := range []Keep{HeadTail, Head, Tail} {
+					checkAgainstModel(t, Limits{Bytes: n, Lines: none, Keep: keep}, raw, random, 1)
+					checkAgainstModel(t, Limits{Bytes: none, Lines: n, Keep: keep}, raw, random, 1)
+				}
+			}
+		}
+	}
+}
+
 func FuzzAgainstModel(f *testing.F) {
+	f.Add([]byte("12345678\na line that is longer than the room\nend"), uint16(45), uint8(200), uint8(0), uint8(1))
 	f.Add([]byte("a\n\xf0\x9f\x98b\n€"), uint16(5), uint8(2), uint8(0), uint8(1))
 	f.Add([]byte(numbered(1, 40)), uint16(90), uint8(200), uint8(3), uint8(7))
 	f.Fuzz(func(t *testing.T, raw []byte, maxBytes uint16, maxLines, mode, chunk uint8) {
