@@ -137,7 +137,7 @@ func TestAgainstModel(t *testing.T) {
 // Blocks of 32, 32, 64 and 128 bytes are kept or dropped whole.
 func TestCutsAtBlockEdges(t *testing.T) {
 	random := rand.New(rand.NewPCG(1, 2))
-	for _, unit := range []string{"a😀😀", "a", "abc\n", "abcde\n"} {
+	for _, unit := range []string{"a😀😀😀😀😀😀😀😀", "a", "abc\n", "abcde\n"} {
 		for _, size := range []int{65, 129, 130} {
 			raw := bytes.Repeat([]byte(unit), size)[:size]
 			for n := range int64(70) {
