@@ -17,7 +17,8 @@ $(LIBRARY): FORCE
 
 .PHONY: test-go lint-go
 test-go: build/pinfold $(LIBRARY)
-	$(GO_TEST) -race ./platform/... ./core/... ./internal/... ./cabi/... ./cmd/...
+	$(GO_TEST) -race ./platform/... ./core/... ./internal/... ./cmd/...
+	$(GO_TEST) -count=1 ./tests/abi
 
 lint-go:
 	golangci-lint run ./...

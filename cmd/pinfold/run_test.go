@@ -1,0 +1,109 @@
+//go:build unix
+
+package main
+
+import (
+	"bufio"
+	"bytes"
+	"io"
+	"os"
+	"os/exec"
+	"strconv"
+	"strings"
+	"syscall"
+	"testing"
+	"time"
+
+	"github.com/stretchr/testify/require"
+
+	"github.com/pinfold-dev/pinfold/core"
+)
+
+// TestMain lets the test binary play the CLI.
+func TestMain(m *testing.M) {
+	if os.Args[0] == "pinfold" {
+		main()
+		syscall.Exit(0)
+	}
+	os.Exit(m.Run())
+}
+
+func pinfold(t *testing.T, args ...string) *exec.Cmd {
+	self, err := os.Executable()
+	require.NoError(t, err)
+	return &exec.Cmd{Path: self, Args: append([]string{"pinfold"}, args...), Dir: t.TempDir()}
+}
+
+func TestRunBehavesLikeTimeout(t *testing.T) {
+	for name, c := range map[string]struct {
+		args           []string
+		code           int
+		stdout, stderr string
+	}{
+		"passes-stdin-and-bytes": {[]string{"--", "cat"}, 0, "in\xff", "^$"},
+		"relays-bytes":           {[]string{"--idle-timeout", "30", "cat"}, 0, "in\xff", "^$"},
+		"flags-after-program":    {[]string{"echo", "--json", "$HOME"}, 0, "--json $HOME\n", "^$"},
+		"own-code":               {[]string{"-c", "echo e >&2; exit 3"}, 3, "", "^e\n$"},
+		"merged":                 {[]string{"--merge", "-c", "echo a; echo b >&2; echo c"}, 0, "a\nb\nc\n", "^$"},
+		"signal":                 {[]string{"-c", "kill -USR1 $$"}, 128 + int(syscall.SIGUSR1), "", "^$"},
+		"timeout":                {[]string{"--timeout", ".5", "sleep", "30"}, 124, "", `^pinfold: the command timed out.*\n$`},
+		"leftover":               {[]string{"--timeout", "none", "-c", "sleep 30 &"}, 0, "", `^pinfold: .*ended 1 leftover.*\n$`},
+		"limit":                  {[]string{"--max-output-bytes", "2", "--truncate", "tail", "echo", "abc"}, 0, "c\n", "^$"},
+		"not-found":              {[]string{"no-such-program"}, 127, "", "no-such-program"},
+		"not-executable":         {[]string{"/dev/null"}, 126, "", "/dev/null"},
+		"no-directory":           {[]string{"--cwd", "nowhere", "true"}, 125, "", "directory nowhere"},
+		"no-command":             {nil, 125, "", "command is empty"},
+		"unknown-flag":           {[]string{"--timout", "1", "true"}, 125, "", "timout"},
+		"bad-timeout":            {[]string{"--timeout", "soon", "true"}, 125, "", "timeout.*30s"},
+	} {
+		t.Run(name, func(t *testing.T) {
+			t.Parallel()
+			var stdout, stderr bytes.Buffer
+			cmd := pinfold(t, append([]string{"run"}, c.args...)...)
+			cmd.Stdin, cmd.Stdout, cmd.Stderr = strings.NewReader("in\xff"), &stdout, &stderr
+			_ = cmd.Run()
+			require.Equal(t, c.code, cmd.ProcessState.ExitCode(), stderr.String())
+			require.Equal(t, c.stdout, stdout.String())
+			require.Regexp(t, c.stderr, stderr.String())
+		})
+	}
+}
+
+func TestASignalStopsTheJobPolitely(t *testing.T) {
+	for _, sig := range stopSignals() {
+		t.Run(sig.String(), func(t *testing.T) {
+			t.Parallel()
+			cmd := pinfold(t, "run", "-c", `trap 'echo trapped; exit' TERM; sh -c 'echo $$; exec sleep 30' & wait`)
+			pipe, err := cmd.StdoutPipe()
+			require.NoError(t, err)
+			require.NoError(t, cmd.Start())
+			out := bufio.NewReader(pipe)
+			line, _ := out.ReadString('\n')
+			sleeper, err := strconv.Atoi(strings.TrimSpace(line))
+			require.NoError(t, err)
+
+			require.NoError(t, cmd.Process.Signal(sig))
+			rest, _ := io.ReadAll(out)
+			_ = cmd.Wait()
+			require.Equal(t, 128+int(sig.(syscall.Signal)), cmd.ProcessState.ExitCode())
+			require.Equal(t, "trapped\n", string(rest))
+			require.ErrorIs(t, syscall.Kill(sleeper, 0), syscall.ESRCH)
+		})
+	}
+}
+
+func TestDurations(t *testing.T) {
+	for text, want := range map[string]time.Duration{
+		"30": 30 * time.Second, "1.5m": 90 * time.Second, "1m30s": 90 * time.Second, "250ms": 250 * time.Millisecond,
+		"100us": 100 * time.Microsecond, "2d": 48 * time.Hour, "0": 0,
+		"none": core.NoTimeout, "inf": core.NoTimeout, "9007199254740992ms": core.NoTimeout, "1e999": core.NoTimeout,
+	} {
+		got, err := parseDuration(text)
+		require.NoError(t, err, text)
+		require.Equal(t, want, got, text)
+	}
+	for _, text := range []string{"", "NaN", "s", "5 s", "1,5"} {
+		_, err := parseDuration(text)
+		require.Error(t, err, text)
+	}
+}

@@ -1,0 +1,182 @@
+//go:build unix
+
+package core
+
+import (
+	"bytes"
+	"context"
+	"errors"
+	"io/fs"
+	"os"
+	"path/filepath"
+	"strconv"
+	"strings"
+	"sync"
+	"syscall"
+	"testing"
+	"time"
+
+	"github.com/stretchr/testify/assert"
+	"github.com/stretchr/testify/require"
+)
+
+func start(t *testing.T, spec Spec) *Job {
+	runner, err := NewRunner(Spec{})
+	require.NoError(t, err)
+	t.Cleanup(func() { runner.Close() })
+	job, err := runner.Start(t.Context(), spec)
+	require.NoError(t, err)
+	return job
+}
+
+// lives asks the system. Signal 0 sends nothing, so a reused number can't be hurt.
+func lives(t *testing.T, pid []byte) bool {
+	number, err := strconv.Atoi(strings.TrimSpace(string(pid)))
+	require.NoError(t, err)
+	return syscall.Kill(number, 0) == nil
+}
+
+func TestWhatIsKeptOutlivesItsContextButNotItsRunner(t *testing.T) {
+	t.Parallel()
+	runner, err := NewRunner(Spec{OnLeftovers: Keep})
+	require.NoError(t, err)
+	defer runner.Close()
+	ctx, cancel := context.WithCancel(t.Context())
+	result, err := runner.Run(ctx, Spec{Command: "sleep 30 & echo $!"})
+	cancel()
+	require.NoError(t, err)
+	require.Equal(t, Kept, result.Cleanup)
+	_, err = runner.Run(t.Context(), Spec{Command: "sleep 0.1"})
+	require.NoError(t, err)
+	require.True(t, lives(t, result.Stdout.Data))
+
+	runner.Close()
+	require.False(t, lives(t, result.Stdout.Data))
+	_, err = runner.Run(t.Context(), Spec{Command: "true"})
+	require.ErrorIs(t, err, ErrClosed)
+}
+
+func TestIdlenessDoesNotEndWhatIsToBeKept(t *testing.T) {
+	t.Parallel()
+	job := start(t, Spec{Command: "sleep 30 & echo $!", OnLeftovers: Keep, IdleTimeout: new(200 * time.Millisecond)})
+	result, err := job.Wait(t.Context())
+	require.NoError(t, err)
+	if result.Outcome == IdleTimedOut {
+		t.Skip("the machine was too slow to start the command")
+	}
+	require.Equal(t, Kept, result.Cleanup)
+	_, err = job.Stop(t.Context(), StopOptions{})
+	require.NoError(t, err)
+	require.False(t, lives(t, result.Stdout.Data))
+}
+
+func TestACanceledContextStartsNothing(t *testing.T) {
+	t.Parallel()
+	marker := filepath.Join(t.TempDir(), "marker")
+	ctx, cancel := context.WithCancel(t.Context())
+	cancel()
+	result, err := Run(ctx, Spec{Argv: []string{"touch", marker}})
+	require.NoError(t, err)
+	require.Equal(t, Canceled, result.Outcome)
+	_, err = Start(ctx, Spec{Argv: []string{"touch", marker}})
+	require.ErrorIs(t, err, context.Canceled)
+	require.NoFileExists(t, marker)
+}
+
+func TestAFailedStartLeavesTheSpillFileAlone(t *testing.T) {
+	t.Parallel()
+	path := filepath.Join(t.TempDir(), "log")
+	require.NoError(t, os.WriteFile(path, []byte("earlier"), 0o600))
+	_, err := Run(t.Context(), Spec{Argv: []string{"no-such-program"}, Spill: &path})
+	require.ErrorIs(t, err, fs.ErrNotExist)
+	content, _ := os.ReadFile(path)
+	require.Equal(t, "earlier", string(content))
+}
+
+func TestAReaderThatNeverComesDelaysNoTimeoutAndLosesNothing(t *testing.T) {
+	t.Parallel()
+	job := start(t, Spec{
+		Argv: []string{"yes"}, LiveAll: true, Timeout: new(time.Second), IdleTimeout: new(700 * time.Millisecond),
+	})
+	result, err := job.Wait(t.Context())
+	require.NoError(t, err)
+	require.Equal(t, TimedOut, result.Outcome, "backpressure pauses the idle timeout")
+	var live int64
+	for chunk, err := range job.Chunks(t.Context()) {
+		require.NoError(t, err)
+		live += int64(len(chunk.Data))
+	}
+	require.Equal(t, result.Stdout.Bytes, live)
+	require.Less(t, live, int64(4<<20))
+}
+
+func TestLiveLinesAreWhole(t *testing.T) {
+	t.Parallel()
+	job := start(t, Spec{Command: `printf 'a\nb'; read x; printf 'c\nd'`, Stdin: Pipe, Live: []int{1}, LiveFormat: LiveLines})
+	first, err := job.Next(t.Context())
+	require.NoError(t, err)
+	require.Equal(t, "a\n", string(first.Data))
+	require.NoError(t, job.CloseStdin())
+	var rest []byte
+	for chunk := range job.Chunks(t.Context()) {
+		rest = append(rest, chunk.Data...)
+	}
+	require.Equal(t, "bc\nd", string(rest))
+}
+
+func TestWritesFollowTheInputAndFailOnceTheJobHasEnded(t *testing.T) {
+	t.Parallel()
+	input := bytes.Repeat([]byte("x"), 900_000)
+	job := start(t, Spec{Argv: []string{"head", "-c", "900003"}, Input: input, Stdin: Pipe})
+	_, err := job.Write([]byte("end"))
+	require.NoError(t, err)
+	result, err := job.Wait(t.Context())
+	require.NoError(t, err)
+	require.True(t, bytes.Equal(append(input, "end"...), result.Stdout.Data))
+	_, err = job.Write([]byte("more"))
+	require.ErrorIs(t, err, syscall.EPIPE)
+}
+
+// A stop that comes late must never reach the next job of the same keeper.
+func TestLateStopsTouchNoOtherJob(t *testing.T) {
+	t.Parallel()
+	var callers sync.WaitGroup
+	for caller := range 4 {
+		callers.Go(func() {
+			for round := range 50 {
+				if caller%2 == 0 {
+					result, err := Run(t.Context(), Spec{Argv: []string{"echo", "hi"}})
+					assert.True(t, err == nil && result.OK() && result.Stdout.String() == "hi\n", "%v %+v", err, result)
+					continue
+				}
+				ctx, cancel := context.WithTimeout(t.Context(), time.Duration(round)*50*time.Microsecond)
+				result, err := Run(ctx, Spec{Argv: []string{"true"}})
+				cancel()
+				assert.True(t, err == nil && (result.OK() || result.Outcome == Canceled), "%v %+v", err, result)
+			}
+		})
+	}
+	callers.Wait()
+}
+
+func TestCloseRacesWithLaunches(t *testing.T) {
+	t.Parallel()
+	runner, err := NewRunner(Spec{})
+	require.NoError(t, err)
+	jobs := make(chan *Job, 16)
+	var callers sync.WaitGroup
+	for range cap(jobs) {
+		callers.Go(func() {
+			if job, err := runner.Launch(t.Context(), Spec{Argv: []string{"sleep", "30"}}, LaunchMode{}); !errors.Is(err, ErrClosed) {
+				jobs <- job
+			}
+		})
+	}
+	jobs <- <-jobs
+	runner.Close()
+	callers.Wait()
+	close(jobs)
+	for job := range jobs {
+		require.True(t, happened(job.Done()), "Close returned before a job had ended")
+	}
+}
