@@ -31,11 +31,11 @@ type Job struct {
 	spill *spill.File
 
 	// started guards pid and startErr, and done guards result. gone is closed
-	// when what the job kept has ended too.
+	// when what the job kept has ended too, and guards finalResult.
 	started, done, gone chan struct{}
 	pid                 int
 	startErr            error
-	result              *Result
+	result, finalResult *Result
 
 	// ending keeps a new deadline from reaching what the job has kept.
 	ending sync.Mutex
@@ -62,6 +62,9 @@ func (j *Job) PID() int {
 // Done is closed when Wait would no longer block.
 func (j *Job) Done() <-chan struct{} { return j.done }
 
+// Gone is closed when the job, and all that it kept, has ended.
+func (j *Job) Gone() <-chan struct{} { return j.gone }
+
 // Wait returns the result, which all callers share. Cancelling ctx ends only
 // the wait. A job with live output that nobody reads may never end.
 func (j *Job) Wait(ctx context.Context) (*Result, error) {
@@ -83,8 +86,8 @@ type StopOptions struct {
 }
 
 // Stop ends the job with outcome Canceled, unless it has another already, and
-// returns when it is gone. It also ends what the job has kept, which doesn't
-// change the result. Cancelling ctx ends only the wait.
+// returns when it is gone. It also ends what the job has kept, and its result
+// then has the cleanup of that. Cancelling ctx ends only the wait.
 func (j *Job) Stop(ctx context.Context, options StopOptions) (*Result, error) {
 	sig, grace := cmp.Or(options.Signal, syscall.SIGTERM), normalGrace(*cmp.Or(options.Grace, j.spec.Grace))
 	if err := cmp.Or(checkSignal(sig), notNegative("grace", grace)); err != nil {
@@ -94,7 +97,7 @@ func (j *Job) Stop(ctx context.Context, options StopOptions) (*Result, error) {
 	if err := await(ctx, j.gone); err != nil {
 		return nil, err
 	}
-	return j.result, j.startErr
+	return j.finalResult, j.startErr
 }
 
 // Signal sends sig to every process of the job, parents first, and doesn't wait

@@ -65,8 +65,9 @@ func TestIdlenessDoesNotEndWhatIsToBeKept(t *testing.T) {
 		t.Skip("the machine was too slow to start the command")
 	}
 	require.Equal(t, Kept, result.Cleanup)
-	_, err = job.Stop(t.Context(), StopOptions{})
+	result, err = job.Stop(t.Context(), StopOptions{})
 	require.NoError(t, err)
+	require.NotEqual(t, Kept, result.Cleanup)
 	require.False(t, lives(t, result.Stdout.Data))
 }
 

@@ -100,7 +100,9 @@ func (j *Job) supervise(over bool) {
 		return
 	}
 	go func() {
-		<-kept
+		final := *j.result
+		final.Cleanup = <-kept
+		j.finalResult = &final
 		j.leave()
 	}()
 }
@@ -126,7 +128,7 @@ func (j *Job) markEnded() {
 }
 
 func (j *Job) publish(result *Result) {
-	j.result = result
+	j.result, j.finalResult = result, result
 	j.ring.end()
 	close(j.done)
 }

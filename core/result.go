@@ -63,7 +63,7 @@ type Result struct {
 	Containment, Mechanism string
 	Cleanup                Cleanup
 	// Leftovers names up to 4,096 processes. The command is among them only if
-	// it survived.
+	// it survived, or the job was Lost.
 	Leftovers []Leftover
 
 	// Duration runs from the call to the end of the cleanup.

@@ -1,6 +1,7 @@
 package core
 
 import (
+	"iter"
 	"slices"
 	"sync"
 	"unicode/utf8"
@@ -42,19 +43,33 @@ type ring struct {
 
 	mu sync.Mutex
 	// data grows to ringSize, and byte n is then at n % ringSize.
-	data     []byte
-	total    int64
+	data  []byte
+	total int64
+	// turns says which stream wrote which bytes, oldest first.
+	turns    []turn
 	done     bool
 	searches []*search
 }
 
-func (r *ring) append(data []byte) {
+// turn is a run of bytes from one stream. It lasts until the next one starts.
+type turn struct {
+	start int64
+	fd    int
+}
+
+func (r *ring) append(fd int, data []byte) {
 	if len(data) == 0 {
 		return
 	}
 	r.mu.Lock()
 	defer r.mu.Unlock()
-	r.searches = slices.DeleteFunc(r.searches, func(s *search) bool { return s.feed(data) })
+	r.searches = slices.DeleteFunc(r.searches, func(s *search) bool { return s.feed(fd, data, r.total) })
+	if len(r.turns) == 0 || r.turns[len(r.turns)-1].fd != fd {
+		r.turns = append(r.turns, turn{start: r.total, fd: fd})
+	}
+	for len(r.turns) > 1 && r.turns[1].start <= r.total-ringSize {
+		r.turns = r.turns[1:]
+	}
 	for len(data) > 0 {
 		n := min(len(data), ringSize-len(r.data))
 		if n > 0 {
@@ -63,6 +78,22 @@ func (r *ring) append(data []byte) {
 			n = copy(r.data[r.total%ringSize:], data)
 		}
 		r.total, data = r.total+int64(n), data[n:]
+	}
+}
+
+// written yields the parts of a reading that came from fd, each with its cursor.
+func (r *ring) written(fd int, reading Reading) iter.Seq2[int64, []byte] {
+	return func(yield func(int64, []byte) bool) {
+		first := reading.Cursor - int64(len(reading.Data))
+		for i, t := range r.turns {
+			start, end := max(t.start, first), r.total
+			if i+1 < len(r.turns) {
+				end = r.turns[i+1].start
+			}
+			if t.fd == fd && start < end && !yield(start, reading.Data[start-first:end-first]) {
+				return
+			}
+		}
 	}
 }
 

@@ -17,7 +17,7 @@ func TestRingAgreesWithTheWholeOutput(t *testing.T) {
 	var whole []byte
 	for range 40 {
 		piece := strings.Repeat([]string{"a", "é", "€", "😀"}[random.IntN(4)], random.IntN(1<<random.IntN(20)))
-		r.append([]byte(piece))
+		r.append(1, []byte(piece))
 		whole = append(whole, piece...)
 
 		cursor := random.Int64N(int64(len(whole)) + 1)
@@ -39,11 +39,11 @@ func TestAWaitFindsItsMatchHoweverTheOutputIsChunked(t *testing.T) {
 	for range 20 {
 		j := &Job{ring: &ring{}, done: make(chan struct{})}
 		before := random.IntN(len(output))
-		j.ring.append([]byte(output[:before]))
+		j.ring.append(1, []byte(output[:before]))
 		go func(rest string, random *rand.Rand) {
 			for rest != "" {
 				n := min(len(rest), 1+random.IntN(1<<random.IntN(10)))
-				j.ring.append([]byte(rest[:n]))
+				j.ring.append(1, []byte(rest[:n]))
 				rest = rest[n:]
 			}
 			close(j.done)
@@ -55,4 +55,19 @@ func TestAWaitFindsItsMatchHoweverTheOutputIsChunked(t *testing.T) {
 		_, err = j.WaitFor(context.Background(), "port", match.Cursor)
 		require.ErrorIs(t, err, ErrEnded)
 	}
+}
+
+func TestAWaitTakesEachStreamOnItsOwn(t *testing.T) {
+	j := &Job{ring: &ring{}, done: make(chan struct{})}
+	for i, piece := range []string{"rea", "d", "dy", "one"} {
+		j.ring.append(1+i%2, []byte(piece))
+	}
+	close(j.done)
+	for text, cursor := range map[string]int64{"ready": 6, "done": 9, "d": 4} {
+		match, err := j.WaitFor(context.Background(), text, 0)
+		require.NoError(t, err)
+		require.Equal(t, Match{Text: text, Cursor: cursor}, match)
+	}
+	_, err := j.WaitFor(context.Background(), "dyone", 0)
+	require.ErrorIs(t, err, ErrEnded)
 }

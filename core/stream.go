@@ -87,7 +87,7 @@ func (s *stream) deliver(raw []byte, convert func(*text.Stream) []byte) {
 		return forReaders
 	}
 	if s.inRing() {
-		s.job.ring.append(textUnless(s.job.ring.binary))
+		s.job.ring.append(s.fd, textUnless(s.job.ring.binary))
 	}
 	// Last, since it may wait for the reader.
 	if s.live != nil {

@@ -63,8 +63,7 @@ func (j *Job) search(ctx context.Context, cursor int64, s *search) (Match, error
 	// One hold of the lock, so that no output falls between the past and the future.
 	r.mu.Lock()
 	past, err := r.read(cursor)
-	s.start = cursor + past.Gap
-	if err == nil && !s.feed(past.Data) {
+	if err == nil && !s.catchUp(r, past) {
 		r.searches = append(r.searches, s)
 	}
 	r.mu.Unlock()
@@ -88,36 +87,79 @@ func (j *Job) search(ctx context.Context, cursor int64, s *search) (Match, error
 	return Match{}, err
 }
 
-// search looks for a match in output that comes in pieces.
+// search looks for a match in output that comes in pieces. It takes each stream
+// on its own, since one may write in the middle of the other's line.
 type search struct {
 	// find returns the bounds of the match and its groups, or nil.
 	find func(window []byte) []int
 	// keepFrom says where a match that later output completes could begin.
 	keepFrom func(window []byte) int
 
-	window []byte
-	start  int64 // the window's cursor
-	match  Match
-	found  chan struct{}
+	windows [3][]byte // by descriptor
+	match   Match
+	found   chan struct{}
 }
 
-// feed says whether the search is over.
-func (s *search) feed(data []byte) bool {
-	s.window = append(s.window, data...)
-	bounds := s.find(s.window)
-	if bounds == nil {
-		from := s.keepFrom(s.window)
-		s.window, s.start = s.window[:copy(s.window, s.window[from:])], s.start+int64(from)
-		return false
+// catchUp searches the past, and says whether the search is over.
+func (s *search) catchUp(r *ring, past Reading) bool {
+	var first *Match
+	for fd := 1; fd <= 2; fd++ {
+		for _, part := range r.written(fd, past) {
+			s.windows[fd] = append(s.windows[fd], part...)
+		}
+		match, end := s.try(fd)
+		if match == nil {
+			continue
+		}
+		match.Cursor = past.Cursor - int64(len(past.Data))
+		for start, part := range r.written(fd, past) {
+			if match.Cursor = start + int64(end); end <= len(part) {
+				break
+			}
+			end -= len(part)
+		}
+		if first == nil || match.Cursor < first.Cursor {
+			first = match
+		}
 	}
-	s.match = Match{Text: string(s.window[bounds[0]:bounds[1]]), Cursor: s.start + int64(bounds[1])}
+	return s.settle(first)
+}
+
+// feed searches new output, which begins at cursor, and says whether the search is over.
+func (s *search) feed(fd int, data []byte, cursor int64) bool {
+	earlier := len(s.windows[fd])
+	s.windows[fd] = append(s.windows[fd], data...)
+	match, end := s.try(fd)
+	if match != nil {
+		match.Cursor = cursor + int64(max(0, end-earlier))
+	}
+	return s.settle(match)
+}
+
+// try returns the match in a stream's window and its end there, or else drops
+// what can be no part of a later one.
+func (s *search) try(fd int) (match *Match, end int) {
+	window := s.windows[fd]
+	bounds := s.find(window)
+	if bounds == nil {
+		s.windows[fd] = window[:copy(window, window[s.keepFrom(window):])]
+		return nil, 0
+	}
+	match = &Match{Text: string(window[bounds[0]:bounds[1]])}
 	for group := range slices.Chunk(bounds[2:], 2) {
 		var text *string
 		if group[0] >= 0 {
-			text = new(string(s.window[group[0]:group[1]]))
+			text = new(string(window[group[0]:group[1]]))
 		}
-		s.match.Groups = append(s.match.Groups, text)
+		match.Groups = append(match.Groups, text)
 	}
-	close(s.found)
-	return true
+	return match, bounds[1]
+}
+
+func (s *search) settle(match *Match) bool {
+	if match != nil {
+		s.match = *match
+		close(s.found)
+	}
+	return match != nil
 }

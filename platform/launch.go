@@ -54,6 +54,10 @@ func newProcess(cmd *Command) *Process {
 		if cmd.Shell == "" {
 			argv[0] = defaultShell
 		}
+		// A shell would take it for options. Unlike "--", a space suits every shell.
+		if cmd.Script[0] == '-' || cmd.Script[0] == '+' {
+			argv[2] = " " + cmd.Script
+		}
 	}
 	if program == "" {
 		program = argv[0]

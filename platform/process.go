@@ -80,9 +80,9 @@ func (p *Process) Wait() Report {
 
 // Close frees the job, once every Output.Copy has returned. From here on the
 // output of spared processes is discarded. If the report said Kept, Close
-// returns a channel that is closed when those are gone, which Stop brings
-// about. Otherwise it returns nil.
-func (p *Process) Close() <-chan struct{} {
+// returns a channel that gives their cleanup when they have ended, which Stop
+// brings about. Otherwise it returns nil.
+func (p *Process) Close() <-chan Cleanup {
 	p.closeHostEnds()
 	if p.report.Cleanup != Kept {
 		p.letKeeperGo()
@@ -95,11 +95,11 @@ func (p *Process) Close() <-chan struct{} {
 	}
 	_ = p.tell(&link.Discard{}) // a keeper that is gone shows in Wait
 	p.mu.Unlock()
-	gone := make(chan struct{})
+	gone := make(chan Cleanup, 1)
 	go func() {
-		p.Wait()
+		cleanup := p.Wait().Cleanup
 		p.letKeeperGo()
-		close(gone)
+		gone <- cleanup
 	}()
 	return gone
 }

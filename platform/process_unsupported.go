@@ -44,9 +44,9 @@ func (*Process) Wait() Report { return Report{} }
 
 // Close frees the job, once every Output.Copy has returned. From here on the
 // output of spared processes is discarded. If the report said Kept, Close
-// returns a channel that is closed when those are gone, which Stop brings
-// about. Otherwise it returns nil.
-func (*Process) Close() <-chan struct{} { return nil }
+// returns a channel that gives their cleanup when they have ended, which Stop
+// brings about. Otherwise it returns nil.
+func (*Process) Close() <-chan Cleanup { return nil }
 
 // Stop sends sig to the whole job, and kills it after grace. The cause is the
 // outcome unless another came first. A later Stop can only shorten the grace.

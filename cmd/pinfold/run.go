@@ -9,6 +9,7 @@ import (
 	"slices"
 
 	"github.com/spf13/cobra"
+	"github.com/spf13/pflag"
 
 	"github.com/pinfold-dev/pinfold/core"
 	"github.com/pinfold-dev/pinfold/internal/dispatch"
@@ -57,7 +58,11 @@ Exits with the command's code, 124 on a timeout, 125 for pinfold's own failure,
 			own = own[:end]
 		}
 		r.asJSON = slices.Contains(own, "--json")
-		return r.explain(dispatch.Errorf(dispatch.KindInvalid, "%v", err))
+		kind := dispatch.KindInvalid
+		if _, unknown := errors.AsType[*pflag.NotExistError](err); unknown {
+			kind = dispatch.KindType
+		}
+		return r.explain(dispatch.Errorf(kind, "%v", err))
 	})
 	return cmd
 }

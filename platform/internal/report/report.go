@@ -55,7 +55,7 @@ type Report struct {
 	ExitCode int
 	// Signal is the signal that ended the command, or zero.
 	Signal syscall.Signal
-	// Leftovers holds the command itself only if it survived.
+	// Leftovers holds the command itself only if it survived, or the job was lost.
 	Leftovers []Leftover
 	Usage     Usage
 }
