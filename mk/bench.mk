@@ -1,0 +1,25 @@
+# `make bench` times pinfold beside its peers. It needs Node 22 or later, as
+# BENCH_NODE or on PATH, and bubblewrap. BENCH='-only Short' picks parts, and
+# BENCH=-record writes the figures into the docs.
+
+BENCH_NODE ?= $(firstword $(wildcard $(or $(PINFOLD_TOOLS),$(HOME)/.cache/pinfold-tools)/conda/bin/node) $(shell command -v node))
+BENCH_PATH = $(dir $(BENCH_NODE)):$(PATH)
+BENCH_PEERS := tests/bench/workers/node_modules/.package-lock.json build/bench/venv/.installed
+
+tests/bench/workers/node_modules/.package-lock.json: tests/bench/workers/package.json
+	cd $(<D) && PATH="$(BENCH_PATH)" npm install --no-package-lock --no-audit --no-fund --loglevel=error
+	cd $(<D) && PATH="$(BENCH_PATH)" node node_modules/bun/install.js
+	@touch $@
+
+build/bench/venv/.installed:
+	$(PYTHON) -m venv $(@D)
+	$(@D)/bin/pip install --quiet --disable-pip-version-check processkit-py==1.5.0
+	@touch $@
+
+.PHONY: bench bench-peers
+bench: bench-peers bench-plugins
+bench-peers: build/pinfold $(LIBRARY) build/pinfold.node $(BENCH_PEERS)
+	$(GO_BUILD) -o build/bench/goworker ./tests/bench/workers/goworker
+	$(CC) -O2 -Icabi -o build/bench/floor tests/bench/workers/floor.c
+	$(CC) -O2 -Icabi -DWITH_LIBRARY -o build/bench/abi tests/bench/workers/floor.c -Lbuild -lpinfold -Wl,-rpath,$(CURDIR)/build
+	PATH="$(BENCH_PATH)" BENCH_NODE="$(BENCH_NODE)" $(GO_TEST) ./tests/bench -run '^$$' -bench Peers -benchtime 1x -timeout 30m $(BENCH)

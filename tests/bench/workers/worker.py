@@ -1,0 +1,200 @@
+"""Answers the benchmark's requests, one JSON line each.
+
+Each contender has a method for each kind of work, which returns how much it read.
+"""
+
+import asyncio
+import contextlib
+import inspect
+import json
+import os
+import re
+import subprocess
+import sys
+import time
+from concurrent.futures import ThreadPoolExecutor
+
+import processkit
+
+import pinfold
+import pinfold.aio
+
+ESCAPE = re.compile(r"\x1b\[[0-9;?]*[ -/]*[@-~]")
+OVERWRITTEN = re.compile(r"^.*\r(?!\n)", re.MULTILINE)
+CHUNK = 1 << 16
+PIPE = subprocess.PIPE
+
+
+def options_of(work):
+    options = {name: work[name] for name in ("input", "env", "encoding", "clean") if name in work}
+    return {**options, "max_output_bytes": None} if work.get("whole") else options
+
+
+def environment_of(work):
+    return {**os.environ, **work["env"]} if "env" in work else None
+
+
+def text_of(work, data):
+    text = data.decode(work.get("encoding", "utf-8"), "replace")
+    return OVERWRITTEN.sub("", ESCAPE.sub("", text)) if work.get("clean") else text
+
+
+class Pinfold:
+    def capture(self, work):
+        return len(pinfold.run(work["argv"], **work["options"]).stdout)
+
+    def flood(self, work):
+        return pinfold.run(work["argv"]).stdout_bytes
+
+    def spill(self, work):
+        return pinfold.run(work["argv"], spill=work["file"]).stdout_bytes
+
+    def stream(self, work):
+        with pinfold.start(work["argv"], live=True, live_format="bytes") as job:
+            return sum(len(chunk.data) for chunk in job)
+
+    def lines(self, work):
+        with pinfold.start(work["argv"], live=True, live_format="lines") as job:
+            return sum(1 for _ in job)
+
+    def timeout(self, work):
+        pinfold.run(work["argv"], timeout=work["timeout_ms"] / 1000)
+        return 1
+
+
+class PinfoldAio:
+    async def capture(self, work):
+        return len((await pinfold.aio.run(work["argv"], **work["options"])).stdout)
+
+    async def flood(self, work):
+        return (await pinfold.aio.run(work["argv"])).stdout_bytes
+
+    async def spill(self, work):
+        return (await pinfold.aio.run(work["argv"], spill=work["file"])).stdout_bytes
+
+    async def stream(self, work):
+        async with pinfold.aio.start(work["argv"], live=True, live_format="bytes") as job:
+            return sum([len(chunk.data) async for chunk in job])
+
+    async def lines(self, work):
+        async with pinfold.aio.start(work["argv"], live=True, live_format="lines") as job:
+            return sum([1 async for _ in job])
+
+
+class Subprocess:
+    def capture(self, work):
+        done = subprocess.run(
+            work["argv"], capture_output=True, input=work.get("input"), env=environment_of(work)
+        )
+        return len(text_of(work, done.stdout))
+
+    def stream(self, work, keep=len):
+        with subprocess.Popen(work["argv"], stdout=PIPE, bufsize=0) as child:
+            return sum(map(keep, iter(lambda: child.stdout.read(CHUNK), b"")))
+
+    flood = stream
+
+    def spill(self, work):
+        with open(work["file"], "wb") as file:
+            return self.stream(work, file.write)
+
+    def lines(self, work):
+        with subprocess.Popen(work["argv"], stdout=PIPE, text=True) as child:
+            return sum(1 for _ in child.stdout)
+
+    def timeout(self, work):
+        with contextlib.suppress(subprocess.TimeoutExpired):
+            subprocess.run(work["argv"], capture_output=True, timeout=work["timeout_ms"] / 1000)
+        return 1
+
+
+class Asyncio:
+    def launch(self, work):
+        stdin = PIPE if "input" in work else None
+        return asyncio.create_subprocess_exec(
+            *work["argv"], stdin=stdin, stdout=PIPE, stderr=PIPE, env=environment_of(work)
+        )
+
+    async def capture(self, work):
+        child = await self.launch(work)
+        return len(text_of(work, (await child.communicate(work.get("input")))[0]))
+
+    async def stream(self, work, keep=len):
+        child, count = await self.launch(work), 0
+        while chunk := await child.stdout.read(CHUNK):
+            count += keep(chunk)
+        await child.wait()
+        return count
+
+    flood = stream
+
+    async def spill(self, work):
+        with open(work["file"], "wb") as file:
+            return await self.stream(work, file.write)
+
+    async def lines(self, work):
+        child = await self.launch(work)
+        count = sum([1 async for line in child.stdout if line.decode()])
+        await child.wait()
+        return count
+
+    async def timeout(self, work):
+        child = await self.launch(work)
+        try:
+            await asyncio.wait_for(child.communicate(), work["timeout_ms"] / 1000)
+        except asyncio.TimeoutError:
+            child.kill()
+            await child.wait()
+        return 1
+
+
+class Processkit:
+    def capture(self, work):
+        output = processkit.Command(work["argv"][0], work["argv"][1:]).output_bytes()
+        return len(output.stdout.decode())
+
+    def timeout(self, work):
+        command = processkit.Command(work["argv"][0], work["argv"][1:])
+        command.timeout(work["timeout_ms"] / 1000).output()
+        return 1
+
+
+CONTENDERS = {
+    "pinfold": Pinfold(),
+    "pinfold.aio": PinfoldAio(),
+    "subprocess": Subprocess(),
+    "asyncio": Asyncio(),
+    "processkit-py": Processkit(),
+}
+loop = asyncio.new_event_loop()
+asyncio.set_event_loop(loop)
+threads = ThreadPoolExecutor(64)
+
+
+async def time_awaiting(act, work, callers):
+    start = time.perf_counter()
+    if callers == 1:
+        count = await act(work)
+    else:
+        count = sum(await asyncio.gather(*(act(work) for _ in range(callers))))
+    return time.perf_counter() - start, count
+
+
+def time_once(act, work):
+    callers = work.get("callers", 1)
+    if inspect.iscoroutinefunction(act):
+        return loop.run_until_complete(time_awaiting(act, work, callers))
+    start = time.perf_counter()
+    count = act(work) if callers == 1 else sum(threads.map(act, [work] * callers))
+    return time.perf_counter() - start, count
+
+
+for line in sys.stdin:
+    request = json.loads(line)
+    work = request["work"]
+    if "input_size" in work:
+        work["input"] = b"x" * work["input_size"]
+    work["options"] = options_of(work)
+    act = getattr(CONTENDERS[request["contender"]], work["kind"])
+    timed = [time_once(act, work) for _ in range(request["runs"])]
+    print(json.dumps({"ms": [s * 1000 for s, _ in timed], "count": timed[-1][1]}), flush=True)

@@ -1,0 +1,124 @@
+package bench
+
+import (
+	"encoding/json"
+	"io"
+	"os"
+	"os/exec"
+	"path/filepath"
+	"slices"
+	"strconv"
+	"strings"
+	"testing"
+
+	"github.com/stretchr/testify/require"
+
+	"github.com/pinfold-dev/pinfold/tests/bench/workers/order"
+	"github.com/pinfold-dev/pinfold/tests/internal/programs"
+)
+
+func inCheckout(path string) string { return filepath.Join(programs.Root(), path) }
+
+// contender is one way to run a command, in one host.
+type contender struct {
+	host, name string
+	// label replaces name in the report, for a wrapper that goes before the argv.
+	label   string
+	wrapper []string
+}
+
+func (c contender) key() string { return c.host + "/" + c.String() }
+
+func (c contender) String() string {
+	if c.label != "" {
+		return c.label
+	}
+	return c.name
+}
+
+func (c contender) under(label string, wrapper ...string) contender {
+	c.label, c.wrapper = label, wrapper
+	return c
+}
+
+// hostCommand starts the worker for a host such as "Node" or "Python, stdio".
+func hostCommand(host string) *exec.Cmd {
+	language, variant, _ := strings.Cut(host, ", ")
+	argv := map[string][]string{
+		"Go":     {inCheckout("build/bench/goworker")},
+		"Node":   {os.Getenv("BENCH_NODE"), inCheckout("tests/bench/workers/worker.mjs")},
+		"Bun":    {inCheckout("tests/bench/workers/node_modules/.bin/bun"), inCheckout("tests/bench/workers/worker.mjs")},
+		"Python": {inCheckout("build/bench/venv/bin/python"), inCheckout("tests/bench/workers/worker.py")},
+	}[language]
+	cmd := exec.Command(argv[0], argv[1:]...)
+	cmd.Env, cmd.Stderr = append(os.Environ(), "PYTHONPATH="+inCheckout("bindings/python")), os.Stderr
+	if variant == "stdio" {
+		cmd.Env = append(cmd.Env, "PINFOLD_TRANSPORT=stdio")
+	}
+	return cmd
+}
+
+// worker is a host that stays warm between requests.
+type worker struct {
+	cmd      *exec.Cmd
+	requests io.WriteCloser
+	replies  *json.Decoder
+}
+
+func startWorker(b testing.TB, host string) *worker {
+	w := &worker{cmd: hostCommand(host)}
+	var err error
+	w.requests, err = w.cmd.StdinPipe()
+	require.NoError(b, err)
+	out, err := w.cmd.StdoutPipe()
+	require.NoError(b, err)
+	require.NoError(b, w.cmd.Start())
+	w.replies = json.NewDecoder(out)
+	b.Cleanup(w.stop)
+	return w
+}
+
+func (w *worker) stop() {
+	_ = w.cmd.Process.Kill() // our own child, addressed by its handle
+	_ = w.cmd.Wait()
+}
+
+func (w *worker) send(c contender, work order.Work, runs int) error {
+	work.Argv = slices.Concat(c.wrapper, work.Argv)
+	return json.NewEncoder(w.requests).Encode(order.Request{Contender: c.name, Runs: runs, Work: work})
+}
+
+func (w *worker) ask(b testing.TB, c contender, work order.Work, runs int) (reply order.Reply) {
+	require.NoError(b, w.send(c, work, runs))
+	require.NoError(b, w.replies.Decode(&reply), c.key())
+	return reply
+}
+
+// workers starts each host when it is first needed.
+type workers map[string]*worker
+
+func (ws workers) time(b testing.TB, c contender, work order.Work, runs int) order.Reply {
+	if c.host == "C" {
+		return timeInC(b, c, work, runs)
+	}
+	if ws[c.host] == nil {
+		ws[c.host] = startWorker(b, c.host)
+	}
+	return ws[c.host].ask(b, c, work, runs)
+}
+
+func timeInC(b testing.TB, c contender, work order.Work, runs int) (reply order.Reply) {
+	program, args := "build/bench/floor", slices.Concat(c.wrapper, work.Argv)
+	if c.name == "pinfold" {
+		argv, _ := json.Marshal(work.Argv)
+		program, args = "build/bench/abi", []string{string(argv)}
+	}
+	out, err := exec.Command(inCheckout(program), append([]string{strconv.Itoa(runs)}, args...)...).Output()
+	require.NoError(b, err, c.key())
+	for field := range strings.FieldsSeq(string(out)) {
+		ms, err := strconv.ParseFloat(field, 64)
+		require.NoError(b, err)
+		reply.MS = append(reply.MS, ms)
+	}
+	return reply
+}
