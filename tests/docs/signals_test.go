@@ -1,0 +1,72 @@
+package docs
+
+import (
+	"io/fs"
+	"os"
+	"path/filepath"
+	"regexp"
+	"slices"
+	"strings"
+	"testing"
+
+	"github.com/stretchr/testify/require"
+
+	"github.com/pinfold-dev/pinfold/tests/internal/programs"
+)
+
+// signalling matches, in any of the project's languages, the name of a call that
+// can signal or end another process. It errs on the side of matching.
+var signalling = regexp.MustCompile(`\b(` +
+	`(?:unix|syscall)\.(?:Kill|Tgkill|Killpg|PidfdSendSignal|Ptrace\w+)|SYS_(?:T?G?KILL|PIDFD_SEND_SIGNAL|RT_\w*SIGQUEUEINFO)|Pdeathsig|PR_SET_PDEATHSIG|` +
+	`Process\.(?:Kill|Signal)|FindProcess|CommandContext|proc_signal\w*|proc_terminate|` +
+	`Terminate(?:Process|JobObject|Thread)|GenerateConsoleCtrlEvent|JOB_OBJECT_LIMIT_KILL_ON_JOB_CLOSE|taskkill|pkill|killall` +
+	`)\b|(?:^|[^\w.]|\.)(kill|killpg|pthread_kill|sigqueue|send_signal|pidfd_send_signal|terminate)\(`)
+
+var comment = regexp.MustCompile(`(?s)/\*.*?\*/|""".*?"""|(?m)(^|\s)(//|# )[^\n]*`)
+
+// signallingCalls lists "file call" for each such call in the product, tests aside.
+func signallingCalls(t *testing.T) (calls []string) {
+	skipped := []string{".git", "build", "dist", "node_modules", "native", "tests", "test", "testdata", "examples"}
+	sources := []string{".go", ".c", ".h", ".s", ".py", ".js", ".cjs", ".mjs", ".ts"}
+	require.NoError(t, fs.WalkDir(os.DirFS(programs.Root()), ".", func(path string, entry fs.DirEntry, err error) error {
+		switch {
+		case err != nil:
+			return err
+		case entry.IsDir() && slices.Contains(skipped, entry.Name()):
+			return fs.SkipDir
+		case entry.IsDir() || strings.HasSuffix(path, "_test.go") || !slices.Contains(sources, filepath.Ext(path)):
+			return nil
+		}
+		source, err := os.ReadFile(filepath.Join(programs.Root(), path))
+		for _, match := range signalling.FindAllStringSubmatch(comment.ReplaceAllString(string(source), ""), -1) {
+			calls = append(calls, path+" "+match[1]+match[2])
+		}
+		return err
+	}))
+	return calls
+}
+
+func TestEveryCallThatCanEndAProcessHasItsArgument(t *testing.T) {
+	var argued []string
+	for _, row := range regexp.MustCompile("(?m)^\\| `([\\w/.]+/[\\w.]+)` \\| `([\\w.]+)`").FindAllStringSubmatch(pages(t)["docs/safety.md"], -1) {
+		argued = append(argued, row[1]+" "+row[2])
+	}
+	require.ElementsMatch(t, argued, signallingCalls(t), "docs/safety.md needs one row for each call")
+}
+
+func TestTheTestsThatTheArgumentCitesExist(t *testing.T) {
+	var tests strings.Builder
+	require.NoError(t, fs.WalkDir(os.DirFS(programs.Root()), ".", func(path string, entry fs.DirEntry, err error) error {
+		if err == nil && entry.Name() == "node_modules" {
+			return fs.SkipDir
+		}
+		if err == nil && strings.HasSuffix(path, "_test.go") {
+			source, _ := os.ReadFile(filepath.Join(programs.Root(), path))
+			tests.Write(source)
+		}
+		return err
+	}))
+	for _, name := range regexp.MustCompile("`(Test\\w+)`").FindAllStringSubmatch(pages(t)["docs/safety.md"], -1) {
+		require.True(t, strings.Contains(tests.String(), "func "+name[1]+"("), name[1])
+	}
+}
