@@ -21,8 +21,8 @@ var actions map[string]func(s *session, current *step, fields object)
 
 func init() {
 	actions = map[string]func(*session, *step, object){
-		// check does nothing but the step's checks.
-		"check": func(*session, *step, object) {},
+		// look does nothing but the step's checks.
+		"look": func(*session, *step, object) {},
 		// pause lets "ms" pass, where the passing of time is what is tested.
 		"pause":       func(_ *session, _ *step, fields object) { time.Sleep(milliseconds(fields["ms"])) },
 		"join":        join,
@@ -31,6 +31,7 @@ func init() {
 		"await_gone":  awaitGone,
 		"kill_host":   killHost,
 		"close_host":  closeHost,
+		"signal_host": signalHost,
 		"host_output": hostOutput,
 		"ping":        ping,
 		"holdings":    measure,
@@ -40,18 +41,20 @@ func init() {
 	}
 }
 
-// join takes the reply to the latest request in the background.
+// join takes the reply to the oldest request in the background.
 func join(s *session, current *step, _ object) {
-	last := len(s.background) - 1
-	r := s.background[last]
-	s.background = s.background[:last]
+	r := s.background[0]
+	s.background = s.background[1:]
 	s.settle(r, current)
 }
 
-// cancel cancels that request, in the interface's own way, and joins it.
+// cancel cancels the latest one, in the interface's own way, and takes its reply.
 func cancel(s *session, current *step, _ object) {
-	s.call(object{"op": "cancel", "target": s.background[len(s.background)-1].id})
-	join(s, current, nil)
+	last := len(s.background) - 1
+	r := s.background[last]
+	s.background = s.background[:last]
+	s.call(object{"op": "cancel", "target": r.id})
+	s.settle(r, current)
 }
 
 // readLive reads live output to its end, or until it has "pieces". It waits
@@ -96,6 +99,15 @@ func killHost(s *session, _ *step, fields object) {
 func closeHost(s *session, _ *step, fields object) {
 	s.hostEnded, s.mayOutliveHost = true, fields["spares"] == true
 	require.NoError(s.t, s.host.host.close())
+}
+
+// signalHost sends the signal of that "number".
+func signalHost(s *session, _ *step, fields object) {
+	// The host is a child that lives, or the case has failed already.
+	process, err := os.FindProcess(s.host.pid())
+	require.NoError(s.t, err)
+	defer process.Release() //nolint:errcheck // It only frees a descriptor.
+	require.NoError(s.t, process.Signal(syscall.Signal(fields["number"].(int))))
 }
 
 // hostOutput gives the host's own "stdout" and "stderr".

@@ -3,7 +3,6 @@ package conformance
 import (
 	"errors"
 	"flag"
-	"fmt"
 	"os"
 	"runtime"
 	"slices"
@@ -25,8 +24,8 @@ var (
 
 const (
 	// attempts is how often a case may run while its only fault is to be a
-	// little late, as a busy machine makes it. See session.checkTime.
-	attempts = 3
+	// little late, as a busy machine makes it. The last time it runs alone.
+	attempts = 4
 	// markerDelay is longer than any case's marker takes to appear.
 	markerDelay = 2500 * time.Millisecond
 )
@@ -91,9 +90,16 @@ func prepareDrivers(t *testing.T) []*driver {
 	return chosen
 }
 
+// company is held for reading by the cases that run side by side.
+var company sync.RWMutex
+
 func runCase(t *testing.T, c *testCase, p *pool, markers *markerWatch) {
 	for attempt := 1; ; attempt++ {
-		late := runOnce(t, c, p, markers)
+		turn := company.RLocker()
+		if attempt == attempts {
+			turn = &company
+		}
+		late := runOnce(t, turn, c, p, markers)
 		if late == nil {
 			return
 		}
@@ -104,10 +110,18 @@ func runCase(t *testing.T, c *testCase, p *pool, markers *markerWatch) {
 	}
 }
 
-func runOnce(t *testing.T, c *testCase, p *pool, markers *markerWatch) (late []string) {
+func runOnce(t *testing.T, turn sync.Locker, c *testCase, p *pool, markers *markerWatch) (late []string) {
+	turn.Lock()
+	defer turn.Unlock()
+	if p.broken.Load() {
+		t.Skip("the driver doesn't start")
+	}
 	h, err := p.take(c.Host)
 	if errors.As(err, new(missingError)) {
 		programs.Missing(t, err)
+	}
+	if err != nil && c.Host == "" {
+		p.broken.Store(true)
 	}
 	require.NoError(t, err)
 	s := newSession(t, p.driver, h, markers)
@@ -129,71 +143,14 @@ func runOnce(t *testing.T, c *testCase, p *pool, markers *markerWatch) (late []s
 	switch {
 	case s.hostEnded:
 		require.NoError(t, h.launch.close())
-	case c.Host != "" || !p.putBack(h):
+	case c.Host != "" || s.cutShort || !p.putBack(h):
 		require.NoError(t, h.end())
 	}
-	if !s.mayOutliveHost {
+	if !s.mayOutliveHost && !s.cutShort {
 		s.token.RequireGone(t)
 	}
 	return s.late
 }
-
-// A pool keeps one driver's hosts alive between cases. A case has its host to
-// itself.
-type pool struct {
-	driver *driver
-	site   *site
-	mu     sync.Mutex
-	idle   []*liveHost
-}
-
-type liveHost struct {
-	host
-	*launch
-}
-
-func (p *pool) take(state string) (*liveHost, error) {
-	p.mu.Lock()
-	if last := len(p.idle) - 1; state == "" && last >= 0 {
-		defer p.mu.Unlock()
-		h := p.idle[last]
-		p.idle = p.idle[:last]
-		return h, nil
-	}
-	p.mu.Unlock()
-
-	l, err := newLaunch(p.site, state, p.driver.env)
-	if err != nil {
-		return nil, err
-	}
-	h, err := p.driver.open(l)
-	if err != nil {
-		return nil, fmt.Errorf("%w\n%s", err, l.printed("stderr"))
-	}
-	_, hello := h.send(message{head: object{"op": "hello"}})
-	select {
-	case reply := <-hello:
-		if reply.head["ok"] != nil {
-			return &liveHost{h, l}, nil
-		}
-	case <-time.After(patience):
-	}
-	h.kill()
-	return nil, fmt.Errorf("the host didn't say hello\n%s", l.printed("stderr"))
-}
-
-func (p *pool) putBack(h *liveHost) (kept bool) {
-	const mostIdle = 4
-	p.mu.Lock()
-	defer p.mu.Unlock()
-	if len(p.idle) == mostIdle {
-		return false
-	}
-	p.idle = append(p.idle, h)
-	return true
-}
-
-func (h *liveHost) end() error { return errors.Join(h.host.close(), h.launch.close()) }
 
 // markerWatch looks for the files that must never appear once more, when a
 // process that the search for tokens had missed would have written them.

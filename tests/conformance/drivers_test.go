@@ -45,18 +45,18 @@ var drivers = []*driver{
 			return err
 		},
 		open:  func(l *launch) (host, error) { return overSocket(l, l.built("tests/go-driver")) },
-		lacks: []string{"host.umask"},
+		lacks: []string{"host.umask", "check"},
 	},
 	{
 		name:  "serve",
 		open:  func(l *launch) (host, error) { return overStdio(l, l.built("pinfold"), "serve") },
-		lacks: []string{"host.*", "stdin=inherit", "stdout=inherit"},
+		lacks: []string{"host.*", "check", "stdin=inherit", "stdout=inherit"},
 	},
 	{
 		name:    "c",
 		prepare: buildCDriver,
 		open:    func(l *launch) (host, error) { return overSocket(l, l.built("tests/c-driver")) },
-		lacks:   []string{"host.*"},
+		lacks:   []string{"host.*", "check"},
 	},
 	{name: "python", open: overPython("blocking.py"), env: inProcess, cancelRaises: true, lacks: []string{"cancel-of-any-call"}},
 	{name: "python-stdio", open: overPython("blocking.py"), env: throughServer, cancelRaises: true, lacks: []string{"cancel-of-any-call"}},
@@ -70,7 +70,7 @@ var drivers = []*driver{
 		name: "cli",
 		open: overCLI,
 		lacks: slices.Concat([]string{
-			"start", "runner.*", "render", "host.*", "holdings", "ping", "close_host", "extra_pipes", "live",
+			"start", "runner.*", "render", "host.*", "holdings", "ping", "close_host", "signal_host", "check", "extra_pipes", "live",
 			"on_leftovers=keep", "nul", "huge-argument", "typed-values", "*=Infinity", "stdout=inherit",
 		}, onWindows("cancel")),
 		speaksOnStderr: true,

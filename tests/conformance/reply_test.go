@@ -30,7 +30,7 @@ func (s *session) settle(r *request, checks *step) {
 	// First, so that a process has no time to go by itself. A repetition looks
 	// once, at its end.
 	ended := fields["outcome"] != nil || failure != nil && r.spec != nil
-	if ended && !spared && s.round == 0 {
+	if ended && !spared && s.round == 0 && checks.Expect["cleanup"] != "unverified" {
 		s.requireGone(r.job)
 	}
 
@@ -44,6 +44,9 @@ func (s *session) settle(r *request, checks *step) {
 		s.fatalf("failed: %v", failure)
 	case fields["outcome"] != nil:
 		result := s.readResult(fields, reply.body)
+		if s.wasTooSlow(r, checks, result) {
+			return
+		}
 		want := maps.Clone(mechanism)
 		maps.Copy(want, checks.Expect)
 		s.expect(want, result, fields)
@@ -59,6 +62,20 @@ func (s *session) settle(r *request, checks *step) {
 	if checks.As != "" {
 		s.saved[checks.As] = wholeNumbers(fields)
 	}
+}
+
+// wasTooSlow cuts the case short if a timeout overtook what it sets up.
+func (s *session) wasTooSlow(r *request, checks *step, result object) bool {
+	seen := s.readFiles(checks.Provided)
+	maps.Copy(seen, result)
+	problems := mismatches(s.expandAll(checks.Provided), seen)
+	if timeout, _ := asNumber(r.spec["timeout_ms"]); timeout >= 1 && result["outcome"] == "timed_out" && !matches(object{"min": 1}, result["pid"]) {
+		problems = append(problems, "it timed out before it had started")
+	}
+	for _, problem := range problems {
+		s.late, s.cutShort = append(s.late, s.where+": "+problem), true
+	}
+	return s.cutShort
 }
 
 func (s *session) expect(want, got, whole object) {

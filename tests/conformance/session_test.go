@@ -36,7 +36,11 @@ type session struct {
 	saved    map[string]object
 	baseline map[string]int
 
-	late                                      []string
+	// late lists what a busy machine may explain, and cutShort says that the
+	// steps after that were left out.
+	late     []string
+	cutShort bool
+
 	hostEnded, mayOutliveHost, readHostOutput bool
 }
 
@@ -89,6 +93,9 @@ func (s *session) runSteps(steps []step) {
 		default:
 			s.settle(s.send(current), current)
 		}
+		if s.cutShort {
+			return
+		}
 		if current.Took != nil {
 			s.checkTime(time.Since(began), milliseconds(current.Took[0]), milliseconds(current.Took[1]))
 		}
@@ -107,7 +114,9 @@ func (s *session) repeat(current *step) {
 		s.runSteps(current.Steps)
 	}
 	s.round = 0
-	s.token.RequireGone(s.t)
+	if len(s.background) == 0 {
+		s.token.RequireGone(s.t)
+	}
 }
 
 func (s *session) send(current *step) *request {
@@ -229,13 +238,17 @@ func (s *session) checkWorld(current *step) {
 }
 
 func (s *session) fileMismatches(want object) []string {
+	return mismatches(s.expandAll(want), s.readFiles(want))
+}
+
+func (s *session) readFiles(want object) object {
 	contents := object{}
 	for name := range want {
 		if data, err := os.ReadFile(filepath.Join(s.dir, name)); err == nil {
 			contents[name] = string(data)
 		}
 	}
-	return mismatches(s.expandAll(want), contents)
+	return contents
 }
 
 func (s *session) requireGone(j *job) {

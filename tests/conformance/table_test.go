@@ -57,6 +57,9 @@ type step struct {
 
 	// Expect matches the reply's fields, and Error an error's.
 	Expect, Error object
+	// Provided matches the result's fields, or files, that show the command to
+	// have been quick enough for the case to mean something.
+	Provided object
 	// Took bounds the step's time in milliseconds, as [least, most].
 	Took []int
 	// Gone and Alive name the jobs that are so, the moment that the step ends.

@@ -57,14 +57,14 @@
     - {run: {fixture: mark=marker, idle_timeout_ms: -5}, error: {kind: invalid, message: {names: idle_timeout}}}
     - {run: {fixture: mark=marker, grace_ms: -1}, error: {kind: invalid, message: {names: grace}}}
     - {run: {fixture: mark=marker, grace_ms: NaN}, error: {kind: invalid, message: {names: grace}}}
-    - {do: check, never: [marker]}
+    - {do: look, never: [marker]}
 
 - name: bad-limits
   steps:
     - {run: {fixture: mark=marker, max_output_bytes: -1}, error: {kind: invalid, message: {names: max_output_bytes}}}
     - {run: {fixture: mark=marker, max_output_lines: -1}, error: {kind: invalid, message: {names: max_output_lines}}}
     - {run: {fixture: mark=marker, max_spill_bytes: -1}, error: {kind: invalid, message: {names: max_spill_bytes}}}
-    - {do: check, never: [marker]}
+    - {do: look, never: [marker]}
 
 - name: bad-choices
   steps:
@@ -77,7 +77,7 @@
     - {run: {fixture: mark=marker, stderr: nonsense}, error: {kind: invalid, message: {names: stderr}}}
     - {run: {fixture: mark=marker, encoding: nonsense}, error: {kind: invalid, message: {names: encoding}}}
     - {run: {fixture: mark=marker, require: nonsense}, error: {kind: invalid, message: {names: require}}}
-    - {do: check, never: [marker]}
+    - {do: look, never: [marker]}
 
 - name: wrong-types
   needs: [typed-values]
@@ -88,7 +88,7 @@
     - {run: {fixture: mark=marker, merge: "yes"}, error: {kind: type, message: {names: merge}}}
     - {run: {fixture: mark=marker, cwd: 5}, error: {kind: type, message: {names: cwd}}}
     - {run: {fixture: mark=marker, env: [A]}, error: {kind: type, message: {names: env}}}
-    - {do: check, never: [marker]}
+    - {do: look, never: [marker]}
 
 - name: fraction-of-a-byte
   run: {fixture: mark=marker, max_output_bytes: 1.5}

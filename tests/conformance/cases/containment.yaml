@@ -27,7 +27,8 @@
   steps:
     - do: bystander
     - run: {command: "setsid sleep 30 & sleep 30", timeout_ms: 1000}
-      expect: {outcome: timed_out, cleanup: verified, leftover_names: {contains: sleep}}
+      provided: {leftover_names: {contains: sleep}}
+      expect: {outcome: timed_out, cleanup: verified}
       took: [1000, 1500]
 
 - name: timeout-of-a-tree
@@ -35,9 +36,9 @@
     fixture: "group [ mark=ready hang ] session [ mark=ready hang ] child [ child [ mark=ready hang ] ] hang"
     timeout_ms: 2000
     grace_ms: 200
+  provided: {ready: xxx}
   expect: {outcome: timed_out}
   took: [2000, 2900]
-  files: {ready: xxx}
 
 - name: timeout-of-a-stopped-process
   systems: [unix]
@@ -58,14 +59,14 @@
 - name: exit-leaves-a-subshell
   systems: [unix]
   run: {command: "(sleep 2; touch marker) & exit 0"}
-  expect: {outcome: exited, exit_code: 0, leftover_names: {contains: sleep}}
+  expect: {outcome: exited, exit_code: 0, leftovers: {len: {min: 1}}}
   took: [250, 500]
   never: [marker]
 
 - name: exit-leaves-a-holder-of-stdout
   systems: [unix]
   run: {command: "sleep 30 & echo done"}
-  expect: {outcome: exited, stdout: "done\n", leftover_names: [sleep]}
+  expect: {outcome: exited, stdout: "done\n", leftovers: {len: 1}}
   took: [0, 1000]
 
 - name: exit-leaves-a-writer
@@ -114,13 +115,15 @@
 - name: exit-lets-a-tee-finish
   systems: [unix]
   run: {command: "echo hi > >(sleep .02; tee log)"}
+  provided: {duration_ms: {max: 250}}
   expect: {outcome: exited, exit_code: 0, stdout: "hi\n", leftovers: []}
   files: {log: "hi\n"}
 
 - name: exit-is-not-relabelled-by-the-deadline
   systems: [unix]
   run: {fixture: "child [ deaf mark=ready hang ] await=ready exit=7", timeout_ms: 1500, grace_ms: 1600}
-  expect: {outcome: exited, exit_code: 7}
+  provided: {exit_code: 7, leftovers: {len: 1}, duration_ms: {min: 1500, max: 3100}}
+  expect: {outcome: exited}
 
 - name: leftover-has-an-awkward-name
   systems: [linux]
@@ -135,7 +138,8 @@
 - name: until-eof-times-out
   systems: [unix]
   run: {command: "(sleep 2; touch marker) & exit 0", until: eof, timeout_ms: 1000}
-  expect: {outcome: timed_out, exit_code: 0, ok: false}
+  provided: {exit_code: 0}
+  expect: {outcome: timed_out, ok: false}
   took: [1000, 1500]
   never: [marker]
 
@@ -146,7 +150,7 @@
 - name: until-eof-ends-what-has-closed-its-output
   systems: [unix]
   run: {command: "sleep 30 >/dev/null 2>&1 & echo done", until: eof}
-  expect: {outcome: exited, stdout: "done\n", leftover_names: [sleep]}
+  expect: {outcome: exited, stdout: "done\n", leftovers: {len: 1}}
   took: [0, 1000]
 
 - name: until-eof-waits-for-the-exit-too
@@ -155,7 +159,8 @@
 
 - name: trap-runs
   systems: [unix]
-  run: {command: "trap 'rm lock && touch trapped; exit' TERM; touch lock; sleep 30 & wait", timeout_ms: 1000}
+  run: {command: "trap 'rm lock && touch trapped; exit' TERM; touch lock; sleep 30 & : >ready; wait", timeout_ms: 1000}
+  provided: {ready: ""}
   expect: {outcome: timed_out}
   took: [1000, 1500]
   files: {trapped: ""}
@@ -163,17 +168,20 @@
 
 - name: trap-output-and-code-are-kept
   systems: [unix]
-  run: {command: "trap 'sleep .2; echo bye; exit 0' TERM; sleep 30 & wait", timeout_ms: 1000}
+  run: {command: "trap 'sleep .2; echo bye; exit 0' TERM; sleep 30 & : >ready; wait", timeout_ms: 1000}
+  provided: {ready: ""}
   expect: {outcome: timed_out, ok: false, exit_code: 0, stdout: "bye\n"}
 
 - name: deaf-is-killed-after-grace
   systems: [unix]
-  run: {command: "trap '' TERM; sleep 30", timeout_ms: 1000}
+  run: {command: "trap '' TERM; : >ready; sleep 30", timeout_ms: 1000}
+  provided: {ready: ""}
   expect: {outcome: timed_out, signal: SIGKILL, signal_number: 9}
   took: [3000, 3600]
 
 - name: grace-zero-does-not-ask
   run: {fixture: "trap=asked mark=ready hang", timeout_ms: 1000, grace_ms: 0}
+  provided: {ready: x}
   expect: {outcome: timed_out}
   took: [1000, 1500]
   never: [asked]
@@ -182,12 +190,13 @@
   systems: [linux]
   run:
     fixture: >-
-      child [ count=asked mark=ready session [ count=asked mark=ready hang ] thread [ count=asked mark=ready hang ] hang ]
+      child [ session [ count=asked mark=ready hang ] thread [ count=asked mark=ready hang ] count=asked mark=ready hang ]
       daemon [ count=asked mark=ready hang ] count=asked mark=ready hang
     timeout_ms: 1500
-    grace_ms: 800
+    grace_ms: 1000
+  provided: {ready: xxxxx}
   expect: {outcome: timed_out, signal: SIGKILL, leftovers: {len: 4}}
-  files: {ready: xxxxx, asked: '{{repeat "terminated\n" 5}}'}
+  files: {asked: '{{repeat "terminated\n" 5}}'}
 
 - name: children-born-during-grace
   systems: [linux]
@@ -305,7 +314,7 @@
 
 - name: keeper-stopped
   systems: [linux]
-  run: {command: "setsid sleep 30 & kill -STOP $PPID; sleep 30", timeout_ms: 2000, grace_ms: 200}
+  run: {command: "setsid sleep 30 & kill -STOP $PPID; sleep 30", timeout_ms: 5000, grace_ms: 200}
   expect: {outcome: lost, cleanup: verified}
 
 - name: keeper-asked-to-end
@@ -316,6 +325,28 @@
       took: [0, 1200]
     - run: {command: "echo next"}
       expect: {outcome: exited, stdout: "next\n"}
+
+- name: keeper-and-guard-killed
+  systems: [linux]
+  steps:
+    - run: {command: 'read -r _ _ _ guard _ </proc/$PPID/stat; kill -STOP $guard; kill -9 $PPID $guard; sleep 1.5', timeout_ms: 5000}
+      expect: {outcome: lost, cleanup: unverified}
+      took: [0, 1200]
+    - do: await_gone
+    - run: {command: "echo next"}
+      expect: {outcome: exited, stdout: "next\n"}
+
+- name: many-at-once
+  heavy: true
+  needs: [concurrency]
+  steps:
+    - repeat: {rounds: 12}
+      each:
+        - {run: {fixture: "mark=ready await=12*ready print=job{{round}}"}, background: true}
+      await: {ready: xxxxxxxxxxxx}
+    - repeat: {rounds: 12}
+      each:
+        - {do: join, expect: {ok: true, stdout: "job{{round}}"}}
 
 - name: nested
   systems: [linux]

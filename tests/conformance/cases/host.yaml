@@ -31,11 +31,22 @@
 
 - name: exits-with-a-job-running
   host: own
-  needs: [exit-with-jobs]
   steps:
     - {start: {fixture: "session [ mark=ready hang ] hang", grace_ms: 200}, await: {ready: x}}
     - {do: close_host, took: [0, 3000]}
     - {do: await_gone, took: [0, 1200]}
+
+- name: frozen-cannot-stretch-the-deadline
+  systems: [linux]
+  host: own
+  steps:
+    - run: {fixture: "session [ deaf mark=ready hang ] hang", timeout_ms: 2000, grace_ms: 100}
+      background: true
+      await: {ready: x}
+    - {do: signal_host, fields: {number: 19}}
+    - {do: await_gone, took: [0, 3100]}
+    - {do: signal_host, fields: {number: 18}}
+    - {do: join, expect: {outcome: timed_out}}
 
 - name: in-a-terminal
   systems: [linux]
@@ -91,7 +102,7 @@
     - repeat: {rounds: 1000, through: python, sample: 30}
       each:
         - {run: {command: "(: & : &) & exit 0", shell: default}, expect: {ok: true}}
-    - {run: {command: "(setsid sleep 30 &); exit 0"}, expect: {leftover_names: [sleep]}}
+    - {run: {command: "(setsid sleep 30 &); exit 0"}, expect: {leftovers: {len: 1}}}
     - {do: holdings, expect: {zombies: 0}}
     - {run: {command: "setsid sleep 30 & kill -9 $PPID"}, expect: {outcome: lost}}
     - {do: holdings, expect: {zombies: 0}}

@@ -132,13 +132,13 @@
 
 - name: set-timeout-extends
   steps:
-    - start: {fixture: pause=2s, timeout_ms: 1500}
+    - start: {fixture: pause=2500ms, timeout_ms: 2000}
     - {call: job.set_timeout, fields: {timeout_ms: 20000}}
     - {call: job.wait, expect: {outcome: exited}}
 
 - name: set-timeout-lifts
   steps:
-    - start: {fixture: pause=2s, timeout_ms: 1500}
+    - start: {fixture: pause=2500ms, timeout_ms: 2000}
     - {call: job.set_timeout, fields: {timeout_ms: null}}
     - {call: job.wait, expect: {outcome: exited}}
 
@@ -252,8 +252,8 @@
 
 - name: backpressure-pauses-the-idle-timeout
   steps:
-    - start: {fixture: "repeat=6000000:x mark=wrote", live: true, idle_timeout_ms: 1000, max_output_bytes: 100}
-    - {do: pause, fields: {ms: 1600}}
+    - start: {fixture: "repeat=6000000:x mark=wrote", live: true, idle_timeout_ms: 2000, max_output_bytes: 100}
+    - {do: pause, fields: {ms: 2600}}
     - {do: inspect, fields: {path: wrote}, expect: {exists: false}}
     - {do: read_live, expect: {stdout: {len: 6000000}}}
     - {call: job.wait, expect: {outcome: exited}}

@@ -20,6 +20,7 @@
     - run: {fixture: "session [ serve=address hang ] await=address", timeout_ms: 1500}
       runner: runner
       as: server
+      provided: {exit_code: 0, duration_ms: {max: 1400}}
       expect: {outcome: exited, cleanup: kept}
     - {do: pause, fields: {ms: 1800}}
     - run: {fixture: get=address}
@@ -128,8 +129,9 @@
     - call: runner.open
       as: runner
       fields: {timeout_ms: 1500, grace_ms: 0, max_output_bytes: 0, merge: true}
-    - run: {fixture: "print=a fd=2 print=b hang"}
+    - run: {fixture: "print=a fd=2 print=b mark=ready hang"}
       runner: runner
+      provided: {ready: x}
       expect: {outcome: timed_out, stdout: "", stdout_bytes: 2}
     - run: {fixture: "print=a fd=2 print=b pause=1700ms", timeout_ms: null, max_output_bytes: null, merge: false}
       runner: runner

@@ -125,7 +125,8 @@
   systems: [unix]
   heavy: true
   run: {argv: ["yes"], timeout_ms: 500, spill: "{{dir}}/all.log", max_spill_bytes: 100000}
-  expect: {outcome: timed_out, spill.bytes: 100000, spill.capped: true, stdout_bytes: {min: 100001}}
+  provided: {stdout_bytes: {min: 100001}}
+  expect: {outcome: timed_out, spill.bytes: 100000, spill.capped: true}
   files: {all.log: {len: 100000}}
 
 - name: unwritable-spill-costs-nothing-else

@@ -45,6 +45,12 @@
   run: {command: "kill -40 $$"}
   expect: {outcome: signaled, signal_number: 40}
 
+- name: check
+  steps:
+    - {run: {fixture: print=fine, check: true}, expect: {stdout: fine}}
+    - {run: {fixture: "print=partial exit=3", check: true}, error: {kind: check, exit_code: 3, stdout: partial}}
+    - {run: {fixture: hang, timeout_ms: 100, grace_ms: 0, check: true}, error: {kind: check}}
+
 - name: usage
   systems: [unix]
   heavy: true
@@ -65,7 +71,8 @@
 
 - name: partial-after-a-timeout
   systems: [unix]
-  run: {command: "echo partial; sleep 30", timeout_ms: 1000}
+  run: {command: "echo partial; : >ready; sleep 30", timeout_ms: 1000}
+  provided: {ready: ""}
   expect: {outcome: timed_out, stdout: "partial\n"}
 
 - name: newlines-are-untouched
@@ -127,12 +134,14 @@
   expect: {stdout: "0\n1\n2\n3\n9\n", fd3: "three\n", fd3_bytes: 6, fd3_lines: 1, fd3_truncated: false, fd9: nine}
 
 - name: idle-timeout
-  run: {fixture: "print=start hang", idle_timeout_ms: 1000, grace_ms: 200}
+  run: {fixture: "print=start mark=ready hang", idle_timeout_ms: 1000, grace_ms: 200}
+  provided: {ready: x}
   expect: {outcome: idle_timed_out, stdout: start}
   took: [1000, 2000]
 
 - name: output-on-stderr-is-not-idle
   run: {fixture: "fd=2 tick=50ms pause=2s", idle_timeout_ms: 1500}
+  provided: {stderr: {prefix: tick}}
   expect: {outcome: exited, exit_code: 0}
 
 - name: gbk

@@ -188,7 +188,8 @@
 
 - name: huge-grace-does-not-wrap
   systems: [unix]
-  run: {command: "trap 'sleep .3; echo finished; exit' TERM; sleep 30 & wait", timeout_ms: 1000, grace_ms: 9007199254740992}
+  run: {command: "trap 'sleep .3; echo finished; exit' TERM; sleep 30 & : >ready; wait", timeout_ms: 1000, grace_ms: 9007199254740992}
+  provided: {ready: ""}
   expect: {outcome: timed_out, stdout: "finished\n"}
 
 - name: tiny-timeout-is-not-none

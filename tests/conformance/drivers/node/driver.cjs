@@ -50,7 +50,8 @@ function errorFields(error) {
   const isNative = error instanceof TypeError || error instanceof RangeError;
   const fits = error instanceof Error && isNative === ["invalid", "type"].includes(error.kind);
   const kind = fits ? error.kind : `an unexpected ${error.name}`;
-  return { kind, message: error.message, code: error.code, path: error.path };
+  const { message, code, path, result } = error;
+  return { kind, message, code, path, exit_code: result?.exitCode, stdout: result?.stdout };
 }
 
 async function nextPiece(entry) {

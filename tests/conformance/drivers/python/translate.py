@@ -14,6 +14,7 @@ import pinfold
 
 ERROR_KINDS = [
     ((KeyboardInterrupt, asyncio.CancelledError), "canceled"),
+    (pinfold.CommandError, "check"),
     (pinfold.ClosedError, "closed"),
     (pinfold.KeeperError, "keeper"),
     (pinfold.UnsupportedError, "unsupported"),
@@ -177,6 +178,8 @@ def error_reply(request, error):
     """Give the kind that the exception's own class stands for."""
     kind = next((kind for classes, kind in ERROR_KINDS if isinstance(error, classes)), None)
     fields = {"kind": kind or type(error).__name__, "message": str(error) or repr(error)}
+    if kind == "check":
+        fields.update(exit_code=error.result.exit_code, stdout=error.result.stdout)
     if kind is None and isinstance(error, OSError):
         fields["kind"] = "start" if request["op"] in ("run", "start") else "system"
         # Python's subclass follows from errno, so the right errno is the right class.
