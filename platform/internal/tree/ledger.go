@@ -38,6 +38,11 @@ func (l *ledger) noteReaped(pid int, status unix.WaitStatus, usage *unix.Rusage)
 		return
 	}
 	l.leader = 0
+	l.noteEnd(status)
+}
+
+// noteEnd records how the command ended.
+func (l *ledger) noteEnd(status unix.WaitStatus) {
 	if status.Signaled() {
 		l.result.Outcome, l.result.Signal = report.Signaled, status.Signal()
 	} else {
