@@ -114,6 +114,13 @@ func TestMembers(t *testing.T) {
 			j.exec(stranger)
 			return []*proc{j.command}
 		},
+		"member-in-a-session-that-no-member-made": func(j *job) []*proc {
+			// As the command is, between its fork and its setsid.
+			j.command.Session, j.notes = j.keeper.Session, nil
+			j.fork(j.keeper.parent)
+			j.killKeeper()
+			return []*proc{j.command}
+		},
 		"guard-finds-a-command-that-was-never-noted": func(j *job) []*proc {
 			j.notes = nil
 			j.killKeeper()
