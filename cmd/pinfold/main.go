@@ -39,7 +39,7 @@ func main() {
 		SilenceUsage:      true,
 		CompletionOptions: cobra.CompletionOptions{HiddenDefaultCmd: true},
 	}
-	root.AddCommand(runCommand(), doctorCommand(), serveCommand())
+	root.AddCommand(runCommand(), doctorCommand(), serveCommand(), pluginCommand())
 	cobra.MousetrapHelpText = "" // its check for Explorer walks Windows' process table
 
 	err := root.Execute()

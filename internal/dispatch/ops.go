@@ -120,7 +120,11 @@ func (s *Session) launch(ctx context.Context, r *Request, mode core.LaunchMode) 
 	if r.Canceled {
 		ctx = alreadyCanceled()
 	}
-	return runner.Launch(ctx, *r.Spec, mode)
+	job, err := runner.Launch(ctx, *r.Spec, mode)
+	if err == nil && r.Launched != nil {
+		r.Launched(job)
+	}
+	return job, err
 }
 
 func alreadyCanceled() context.Context {

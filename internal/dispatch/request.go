@@ -55,6 +55,8 @@ type Request struct {
 	Body []byte `json:"-"`
 	// Hold is how long the handler may use the client's thread.
 	Hold time.Duration `json:"-"`
+	// Launched, if Admit sets it, is told of the job that the request makes.
+	Launched func(*core.Job) `json:"-"`
 
 	message []byte
 }

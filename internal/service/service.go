@@ -9,5 +9,5 @@ import (
 
 // NewSession returns a session with every op that a trusted client may use.
 func NewSession(host core.Host) *dispatch.Session {
-	return dispatch.NewSession(dispatch.Config{Host: host})
+	return dispatch.NewSession(dispatch.Config{Host: host, Extensions: pluginOps()})
 }

@@ -1,0 +1,67 @@
+package pinfold
+
+import (
+	"bytes"
+	"strconv"
+
+	"github.com/go-json-experiment/json"
+)
+
+// Error is a request's failure, with the kind that the protocol gives it. A
+// tool that returns one of kind "denied" or "invalid" passes the kind on.
+type Error struct {
+	Kind    string `json:"kind"`
+	Message string `json:"message"`
+	// Code is the system's name for the cause, such as ENOENT.
+	Code string `json:"code"`
+}
+
+func (e *Error) Error() string { return e.Message }
+
+// Request sends the request op, with the members of fields (a struct or a map),
+// and decodes the reply's "ok" into result, unless that is nil. It returns the
+// reply's body.
+func Request(op string, fields any, body []byte, result any) ([]byte, error) {
+	members, err := json.Marshal(fields)
+	if err != nil {
+		return nil, err
+	}
+	message := begin(op)
+	if members[0] == '{' && len(members) > len("{}") {
+		message = append(append(message, ','), members[1:len(members)-1]...)
+	}
+	reply, err := exchange(message, body)
+	if err == nil && result != nil {
+		err = json.Unmarshal(reply.ok, result)
+	}
+	return reply.body, err
+}
+
+// lastID is the id of the latest request, and so the handle of what it made.
+var lastID uint64
+
+// begin opens a request, to which members can be added.
+func begin(op string) []byte {
+	lastID++
+	message := strconv.AppendUint(append(make([]byte, 0, 256), `{"id":`...), lastID, 10)
+	return appendQuoted(append(message, `,"op":`...), []byte(op))
+}
+
+type reply struct{ ok, body []byte }
+
+// exchange closes a request and sends it. The ABI fixes how a reply begins, so
+// a good one needs no parsing.
+func exchange(message, body []byte) (reply, error) {
+	replyJSON, replyBody := Exchange(append(message, '}'), body)
+	_, afterID, _ := bytes.Cut(replyJSON, []byte(","))
+	if ok, found := bytes.CutPrefix(afterID, []byte(`"ok":`)); found {
+		return reply{ok[:len(ok)-1], replyBody}, nil
+	}
+	var failed struct {
+		Error Error `json:"error"`
+	}
+	if err := json.Unmarshal(replyJSON, &failed); err != nil {
+		return reply{}, err
+	}
+	return reply{}, &failed.Error
+}

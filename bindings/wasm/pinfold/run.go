@@ -1,0 +1,69 @@
+package pinfold
+
+import "github.com/go-json-experiment/json"
+
+// Result is how a command ended. A tool can return it as it is.
+type Result struct {
+	Outcome string `json:"outcome"`
+	OK      bool   `json:"ok"`
+	// ExitCode and Signal are nil unless the command ended that way.
+	ExitCode *int    `json:"exit_code"`
+	Signal   *string `json:"signal"`
+
+	// Stdout and Stderr hold the bytes as written if Encoding is "bytes".
+	Stdout    string `json:"stdout"`
+	Stderr    string `json:"stderr"`
+	Truncated bool   `json:"truncated"`
+	// These count all that was written, cut or not.
+	StdoutBytes int64 `json:"stdout_bytes"`
+	StdoutLines int64 `json:"stdout_lines"`
+	StderrBytes int64 `json:"stderr_bytes"`
+	StderrLines int64 `json:"stderr_lines"`
+
+	Containment string     `json:"containment"`
+	Mechanism   string     `json:"mechanism"`
+	Cleanup     string     `json:"cleanup"`
+	Leftovers   []Leftover `json:"leftovers"`
+	DurationMs  float64    `json:"duration_ms"`
+}
+
+// Leftover is a process that had to be ended, was kept or survived.
+type Leftover struct {
+	PID  int    `json:"pid"`
+	Name string `json:"name"`
+}
+
+// Run runs a command to its end. A timeout or a failing command is a Result,
+// and a refusal or a command that can't start is an *Error.
+func Run(spec Spec) (*Result, error) {
+	reply, err := exchange(launch("run", &spec))
+	if err != nil {
+		return nil, err
+	}
+	var result sizedResult
+	if err := json.Unmarshal(reply.ok, &result); err != nil {
+		return nil, err
+	}
+	return result.with(reply.body), nil
+}
+
+func requestResult(op string, request fields) (*Result, error) {
+	var result sizedResult
+	output, err := Request(op, request, nil, &result)
+	if err != nil {
+		return nil, err
+	}
+	return result.with(output), nil
+}
+
+// sizedResult is a result as the protocol has it, without its output.
+type sizedResult struct {
+	Result
+	StdoutSize int `json:"stdout_size"`
+	StderrSize int `json:"stderr_size"`
+}
+
+func (r *sizedResult) with(output []byte) *Result {
+	r.Stdout, r.Stderr = string(output[:r.StdoutSize]), string(output[r.StdoutSize:][:r.StderrSize])
+	return &r.Result
+}

@@ -1,0 +1,38 @@
+package service
+
+import (
+	"sync"
+
+	"github.com/pinfold-dev/pinfold/wasmhost"
+)
+
+const (
+	maxQueuedBytes = 16 << 20
+	bytesPerEvent  = 128
+)
+
+// eventQueue keeps a plugin's audit events until the client asks for them.
+type eventQueue struct {
+	mu            sync.Mutex
+	events        []wasmhost.Event
+	size, dropped int
+}
+
+func (q *eventQueue) add(event wasmhost.Event) {
+	q.mu.Lock()
+	defer q.mu.Unlock()
+	size := q.size + bytesPerEvent + len(event.Request) + len(event.Reason)
+	if size > maxQueuedBytes {
+		q.dropped++
+		return
+	}
+	q.events, q.size = append(q.events, event), size
+}
+
+func (q *eventQueue) take() (events []wasmhost.Event, dropped int) {
+	q.mu.Lock()
+	defer q.mu.Unlock()
+	events, dropped = q.events, q.dropped
+	q.events, q.size, q.dropped = nil, 0, 0
+	return events, dropped
+}

@@ -1,0 +1,199 @@
+package wasmhost
+
+import (
+	"maps"
+	"os"
+	"reflect"
+	"slices"
+	"strings"
+
+	"github.com/pinfold-dev/pinfold/core"
+	"github.com/pinfold-dev/pinfold/internal/dispatch"
+	"github.com/pinfold-dev/pinfold/platform"
+)
+
+const (
+	// spareHandles is how many ended jobs an instance may hold on to, with their output.
+	spareHandles  = 64
+	maxExtraPipes = 4
+)
+
+func deny(format string, args ...any) error { return onWire(denial(format, args...)) }
+
+// admit is the policy. It refuses a request, or changes it to what is granted.
+func (i *instance) admit(r *dispatch.Request) error {
+	g := i.plugin.grants
+	switch {
+	case r.ID == 0:
+		return dispatch.Errorf(dispatch.KindInvalid, "a plugin's request needs an id")
+	case r.Host != nil:
+		return deny("a plugin can't describe the host")
+	case r.Runner != 0:
+		return deny("a plugin never gets a Runner")
+	}
+	if field := unknownField(*r, isRequestField); field != "" {
+		return deny("no policy grants the request's field %s", field)
+	}
+	switch r.Op {
+	case "run", "start":
+		return i.admitLaunch(r)
+	case "capabilities":
+		if !g.shell && len(g.commands) == 0 {
+			return deny("capabilities runs a job, and the policy has no exec.allow or exec.shell")
+		}
+		r.Caller = i.turn.host
+		return nil
+	case "job.set_timeout":
+		r.CapTimeout(milliseconds(g.limits.MaxTimeoutMs))
+		return nil
+	case "job.stop":
+		r.CapGrace(milliseconds(g.limits.MaxGraceMs))
+		return nil
+	case "hello", "cancel", "render", "job.wait", "job.signal", "job.write",
+		"job.close_input", "job.next", "job.discard", "job.read", "job.wait_for", "job.drop":
+		return nil
+	}
+	return deny("no policy grants the request %s", r.Op)
+}
+
+func (i *instance) admitLaunch(r *dispatch.Request) (err error) {
+	g, gate := i.plugin.grants, i.gate
+	if r.Spec == nil {
+		return dispatch.Errorf(dispatch.KindInvalid, "spec is missing")
+	}
+	spec := r.Spec.WithDefaults(r.Op == "run" || r.AsRun)
+	if err := g.checkOptions(&spec); err != nil {
+		return err
+	}
+	if err := g.chooseProgram(&spec); err != nil {
+		return err
+	}
+	if spec.Cwd, gate.cwd, err = g.openDirectory(i.turn.host.Dir, spec.Cwd); err != nil {
+		return err
+	}
+	spec.OpenCwd, spec.Host = gate.cwd, g.narrow(i.turn.host)
+	spec.Timeout = new(min(*spec.Timeout, milliseconds(g.limits.MaxTimeoutMs)))
+	spec.Grace = new(min(*spec.Grace, milliseconds(g.limits.MaxGraceMs)))
+	spec.MaxOutputBytes = new(min(*spec.MaxOutputBytes, g.limits.MaxOutputBytes))
+
+	if held := gate.session.Handles(); r.Op == "start" && int64(held) >= g.limits.MaxJobs+spareHandles {
+		return deny("the plugin holds %d jobs, which is limits.max_jobs and %d more: use job.drop", held, spareHandles)
+	}
+	if gate.reserved = i.plugin.jobs.reserve(g.limits.MaxJobs); !gate.reserved {
+		return deny("limits.max_jobs is %d, and that many are running", g.limits.MaxJobs)
+	}
+	r.Spec, r.Launched = &spec, func(job *core.Job) {
+		gate.reserved = false
+		i.plugin.jobs.settle(job)
+	}
+	return nil
+}
+
+// unknownField names a field of a struct that is set though not known.
+func unknownField(fields any, known func(name string) bool) string {
+	value := reflect.ValueOf(fields)
+	for n := range value.NumField() {
+		if !value.Field(n).IsZero() {
+			if field := value.Type().Field(n); field.IsExported() && !known(field.Name) {
+				return field.Name
+			}
+		}
+	}
+	return ""
+}
+
+func isRequestField(name string) bool {
+	switch name {
+	case "Envelope", "Job", "Target", "AsRun", "Canceled", "Timeout", "Grace", "Signal", "FD", "FDs", "Cursor",
+		"Text", "Pattern", "Result", "Options", "Spec", "Body", "Hold":
+		return true
+	}
+	return false
+}
+
+// isSpecField is the allow-list. A field that is added to core.Spec is denied
+// until someone has thought about it, and named it here.
+func isSpecField(name string) bool {
+	switch name {
+	case "Command", "Argv", "Cwd", "Env", "Stdin", "Stdout", "Stderr", "ExtraPipes", "OnLeftovers", "Spill": // checked
+	case "Timeout", "Grace", "MaxOutputBytes": // capped
+	case "InheritEnv", "Input", "Merge", "IdleTimeout", "Until", "MaxOutputLines", "Truncate", "OnOverflow",
+		"MaxSpillBytes", "Encoding", "Clean", "Live", "LiveAll", "LiveFormat", "Require": // harmless
+	default:
+		return false
+	}
+	return true
+}
+
+func (g *grants) checkOptions(spec *core.Spec) error {
+	switch field := unknownField(*spec, isSpecField); field {
+	case "":
+	case "Shell":
+		return deny("a plugin can't choose the shell; exec.shell_program does")
+	case "KeeperPath":
+		return deny("a plugin never gets keeper_path")
+	default:
+		return deny("no policy grants the option %s", field)
+	}
+	for _, mode := range []core.Stdio{spec.Stdin, spec.Stdout, spec.Stderr} {
+		if mode != core.Pipe && mode != core.Null && mode != "" {
+			return deny("stdin, stdout and stderr can be pipe or null, and never %.40s", mode)
+		}
+	}
+	switch {
+	case spec.OnLeftovers != core.Kill && spec.OnLeftovers != core.Keep:
+		return deny("on_leftovers can be kill or keep, and never %.40s", spec.OnLeftovers)
+	case *spec.Spill != "":
+		return deny("a plugin never gets spill")
+	case len(spec.ExtraPipes) > maxExtraPipes:
+		return deny("a plugin gets at most %d extra_pipes", maxExtraPipes)
+	}
+	for _, name := range slices.Sorted(maps.Keys(spec.Env)) {
+		if !g.setEnv[platform.EnvKey(name)] {
+			return deny("exec.set_env does not list %.80q", name)
+		}
+	}
+	return nil
+}
+
+func (g *grants) chooseProgram(spec *core.Spec) error {
+	if spec.Command != "" {
+		if !g.shell {
+			return deny("a command string needs exec.shell")
+		}
+		spec.Shell = g.shellProgram
+		if spec.Argv == nil {
+			return nil
+		}
+	}
+	if len(spec.Argv) == 0 {
+		return dispatch.Errorf(dispatch.KindInvalid, "command or argv must be given")
+	}
+	for _, allowed := range g.commands {
+		n := len(allowed.argv)
+		if (len(spec.Argv) == n || allowed.more && len(spec.Argv) > n) && slices.Equal(spec.Argv[:n], allowed.argv) {
+			spec.Program = allowed.program
+			return nil
+		}
+	}
+	return deny("exec.allow does not list %.100q", spec.Argv[:min(len(spec.Argv), 20)])
+}
+
+// narrow leaves of the host's environment what commands may inherit.
+func (g *grants) narrow(host core.Host) core.Host {
+	all := host.Env
+	if all == nil {
+		all = os.Environ()
+	}
+	host.Env = make([]string, 0, len(g.env))
+	for _, entry := range all {
+		name, value, _ := strings.Cut(entry, "=")
+		if g.env[platform.EnvKey(name)] {
+			host.Env = append(host.Env, entry)
+		}
+		if name == "PINFOLD_KEEPER" && value != "" { // the host's choice, which core reads from Env
+			host.Keeper, _ = absolute(host.Dir, value)
+		}
+	}
+	return host
+}

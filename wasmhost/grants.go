@@ -1,0 +1,206 @@
+package wasmhost
+
+import (
+	"errors"
+	"fmt"
+	"io/fs"
+	"os"
+	"os/exec"
+	"path"
+	"path/filepath"
+	"slices"
+	"strings"
+
+	"github.com/pinfold-dev/pinfold/core"
+	"github.com/pinfold-dev/pinfold/platform"
+)
+
+// grants is a Policy with its programs found and its folders opened, so that
+// nothing which happens after the load can change what it means.
+type grants struct {
+	limits   Limits
+	commands []command
+	// shell allows command strings, for shellProgram or else the system's shell.
+	shell        bool
+	shellProgram string
+	trees        []folder
+	mounts       []folder
+	// env and setEnv hold names in the form of platform.EnvKey.
+	env, setEnv map[string]bool
+}
+
+type command struct {
+	argv    []string
+	more    bool
+	program string
+}
+
+type folder struct {
+	root *os.Root
+	// path has no symlink in it.
+	path     string
+	guest    string
+	writable bool
+}
+
+func resolve(policy *Policy, host core.Host) (*grants, error) {
+	var p Policy
+	if policy != nil {
+		p = *policy
+	}
+	p.Limits = p.Limits.withDefaults()
+	g := &grants{limits: p.Limits, shell: p.Exec.Shell, env: nameSet(p.Exec.Env), setEnv: nameSet(p.Exec.SetEnv)}
+	err := p.check()
+	if err == nil {
+		err = g.open(&p, host)
+	}
+	if err != nil {
+		g.close()
+		return nil, failure(Invalid, "policy: %v", err)
+	}
+	return g, nil
+}
+
+func nameSet(names []string) map[string]bool {
+	set := map[string]bool{}
+	for _, name := range names {
+		set[platform.EnvKey(name)] = true
+	}
+	return set
+}
+
+func (g *grants) open(p *Policy, host core.Host) error {
+	base, err := absolute(host.Dir, p.Dir)
+	if err != nil {
+		return err
+	}
+	for _, name := range p.Exec.Cwd {
+		tree, err := openFolder(base, name)
+		if err != nil {
+			return fmt.Errorf("exec.cwd: %w", err)
+		}
+		g.trees = append(g.trees, tree)
+	}
+	for _, m := range p.Mounts {
+		mounted, err := openFolder(base, m.Host)
+		if err != nil {
+			return fmt.Errorf("mounts: %w", err)
+		}
+		mounted.guest, mounted.writable = path.Clean(m.Guest), m.Writable
+		g.mounts = append(g.mounts, mounted)
+	}
+	for _, m := range g.mounts {
+		if !m.writable && g.canWrite(m.path) {
+			return fmt.Errorf("mounts: %s can't be read-only, because a writable mount holds it", m.path)
+		}
+	}
+	for _, argv := range p.Exec.Allow {
+		allowed := command{argv: slices.Clone(argv), more: argv[len(argv)-1] == moreArguments}
+		if allowed.more {
+			allowed.argv = allowed.argv[:len(argv)-1]
+		}
+		if allowed.program, err = g.findProgram(argv[0], base, host); err != nil {
+			return fmt.Errorf("exec.allow: %w", err)
+		}
+		g.commands = append(g.commands, allowed)
+	}
+	if p.Exec.ShellProgram != "" {
+		// The name stays, since a shell behaves by it.
+		if g.shellProgram, err = lookUp(p.Exec.ShellProgram, base, host); err != nil {
+			return fmt.Errorf("exec.shell_program: %w", err)
+		}
+	}
+	return nil
+}
+
+// absolute gives name as seen from dir, or from this process's directory.
+func absolute(dir, name string) (string, error) {
+	if !filepath.IsAbs(name) {
+		name = filepath.Join(dir, name)
+	}
+	return filepath.Abs(name)
+}
+
+func openFolder(base, name string) (f folder, err error) {
+	if name, err = absolute(base, name); err == nil {
+		f.path, err = filepath.EvalSymlinks(name)
+	}
+	if err == nil {
+		f.root, err = os.OpenRoot(f.path)
+	}
+	if cause, ok := errors.AsType[*fs.PathError](err); ok {
+		err = fmt.Errorf("cannot open %s: %w", name, cause.Err)
+	}
+	return f, err
+}
+
+// inside gives an absolute, clean path relative to the folder, if it lies there.
+func (f folder) inside(name string) (string, bool) {
+	relative, err := filepath.Rel(f.path, name)
+	return relative, err == nil && filepath.IsLocal(relative)
+}
+
+// canWrite compares files, not names, which a file system may take in any case.
+func (g *grants) canWrite(name string) bool {
+	for _, m := range g.mounts {
+		top, err := m.root.Stat(".")
+		for at := name; m.writable; at = filepath.Dir(at) {
+			if info, _ := os.Stat(at); err != nil || info != nil && os.SameFile(top, info) {
+				return true
+			}
+			if at == filepath.Dir(at) {
+				break
+			}
+		}
+	}
+	return false
+}
+
+func (g *grants) findProgram(name, base string, host core.Host) (string, error) {
+	found, err := lookUp(name, base, host)
+	if err != nil {
+		return "", err
+	}
+	program, err := filepath.EvalSymlinks(found)
+	if err == nil && g.canWrite(program) {
+		err = fmt.Errorf("%s lies in a writable mount, where the plugin could replace it", program)
+	}
+	return program, err
+}
+
+// lookUp skips the relative entries of PATH, which mean wherever the host is.
+func lookUp(name, base string, host core.Host) (string, error) {
+	if filepath.Base(name) != name {
+		name, err := absolute(base, name)
+		if err != nil {
+			return "", err
+		}
+		return exec.LookPath(name)
+	}
+	for _, dir := range filepath.SplitList(variable(host, "PATH")) {
+		if filepath.IsAbs(dir) {
+			if found, err := exec.LookPath(filepath.Join(dir, name)); err == nil {
+				return found, nil
+			}
+		}
+	}
+	return "", fmt.Errorf("the program %q is not in PATH", name)
+}
+
+func variable(host core.Host, name string) string {
+	if host.Env == nil {
+		return os.Getenv(name)
+	}
+	for _, entry := range slices.Backward(host.Env) {
+		if key, value, _ := strings.Cut(entry, "="); platform.EnvKey(key) == platform.EnvKey(name) {
+			return value
+		}
+	}
+	return ""
+}
+
+func (g *grants) close() {
+	for _, f := range slices.Concat(g.trees, g.mounts) {
+		f.root.Close()
+	}
+}

@@ -1,0 +1,225 @@
+package meter
+
+import "encoding/binary"
+
+const (
+	typeI32     = 0x7f
+	typeFuncRef = 0x70
+	typeEmpty   = 0x40
+
+	opUnreachable = 0x00
+	opBlock       = 0x02
+	opLoop        = 0x03
+	opIf          = 0x04
+	opEnd         = 0x0b
+	opCall        = 0x10
+	opDrop        = 0x1a
+	opLocalGet    = 0x20
+	opGlobalGet   = 0x23
+	opGlobalSet   = 0x24
+	opMemoryGrow  = 0x40
+	opI32Const    = 0x41
+	opI32LessThan = 0x48
+	opI32Sub      = 0x6b
+	opI32ShiftU   = 0x76
+	opRefFunc     = 0xd2
+	opBulk        = 0xfc
+	opVector      = 0xfd
+)
+
+// A unit of fuel pays for 32 bytes of code run, or 64 bytes filled or copied,
+// so a tank lasts a few milliseconds at most.
+const (
+	tank         = 1 << 18
+	codePerUnit  = 32
+	bulkUnitBits = 6
+)
+
+// The additions follow the module's own items, so that no index changes.
+func (m *module) fuelGlobal() uint32     { return m.globals }
+func (m *module) stopGlobal() uint32     { return m.globals + 1 }
+func (m *module) refuelFunction() uint32 { return m.functions }
+func (m *module) bulkFunction() uint32   { return m.functions + 1 }
+
+func indexed(code []byte, op byte, index uint32) []byte {
+	return binary.AppendUvarint(append(code, op), uint64(index))
+}
+
+func constant(code []byte, value uint32) []byte {
+	code = append(code, opI32Const)
+	for ; value >= 0x40; value >>= 7 {
+		code = append(code, byte(value)|0x80)
+	}
+	return append(code, byte(value))
+}
+
+// charge is: fuel -= amount; if fuel < stop { refuel() }. Since stop is zero
+// until the host raises it, one comparison serves for both.
+func (m *module) charge(code, amount []byte) []byte {
+	code = indexed(code, opGlobalGet, m.fuelGlobal())
+	code = append(append(code, amount...), opI32Sub)
+	code = indexed(code, opGlobalSet, m.fuelGlobal())
+	code = indexed(code, opGlobalGet, m.fuelGlobal())
+	code = indexed(code, opGlobalGet, m.stopGlobal())
+	code = append(code, opI32LessThan, opIf, typeEmpty)
+	return append(indexed(code, opCall, m.refuelFunction()), opEnd)
+}
+
+// refuelBody grows the memory by nothing, which wazero does in Go, where the
+// scheduler and the collector can have their turn. It then traps if told to.
+func (m *module) refuelBody() []byte {
+	code := append(constant([]byte{0}, 0), opMemoryGrow, 0, opDrop)
+	code = append(indexed(code, opGlobalGet, m.stopGlobal()), opIf, typeEmpty, opUnreachable, opEnd)
+	return append(indexed(constant(code, tank), opGlobalSet, m.fuelGlobal()), opEnd)
+}
+
+// bulkBody charges for the length that it is given, and returns it.
+func (m *module) bulkBody() []byte {
+	amount := append(constant([]byte{opLocalGet, 0}, bulkUnitBits), opI32ShiftU)
+	return append(m.charge([]byte{0}, amount), opLocalGet, 0, opEnd)
+}
+
+// meterBody appends body to code, with a charge at its start and in each loop.
+func (m *module) meterBody(code, body []byte) []byte {
+	r := reader{data: body}
+	var locals uint64
+	r.each("groups of locals", maxLocals, func() {
+		locals += uint64(r.uint())
+		r.valueType()
+	})
+	if m.locals += locals; locals > maxLocals || m.locals > maxLocalsInAll {
+		failf("it has more than %d locals in a function, or %d in all", maxLocals, maxLocalsInAll)
+	}
+
+	charge := m.charge(make([]byte, 0, 32), constant(nil, uint32(1+len(body)/codePerUnit)))
+	copied := 0
+	copyTo := func(end int) {
+		code = append(code, body[copied:end]...)
+		copied = end
+	}
+	copyTo(r.at)
+	code = append(code, charge...)
+	for !r.done() {
+		start := r.at
+		switch op := r.byte(); op {
+		case opLoop:
+			r.immediates(op)
+			copyTo(r.at)
+			code = append(code, charge...)
+		case opGlobalGet, opGlobalSet:
+			if r.uint() >= m.globals {
+				failf("it uses a global that it doesn't have")
+			}
+		case opRefFunc:
+			copyTo(start)
+			code = indexed(code, opGlobalGet, m.referenceGlobal(r.uint()))
+			copied = r.at
+		case opBulk:
+			if takesLength := r.bulkImmediates(); takesLength {
+				copyTo(start)
+				code = indexed(code, opCall, m.bulkFunction())
+			}
+		default:
+			r.immediates(op)
+		}
+	}
+	copyTo(r.at)
+	return code
+}
+
+// referenceGlobal gives a global that holds a reference to function, because
+// wazero allocates for each ref.func that runs, and never frees it.
+func (m *module) referenceGlobal(function uint32) uint32 {
+	global, known := m.referenceGlobals[function]
+	if !known {
+		global = m.stopGlobal() + 1 + uint32(len(m.references))
+		m.referenceGlobals[function] = global
+		m.references = append(m.references, function)
+	}
+	return global
+}
+
+// immediates skips what follows op. It takes only the usual spelling of each
+// instruction, so that wazero can't see a loop where this saw an operand.
+func (r *reader) immediates(op byte) {
+	switch {
+	case op >= 0x45 && op <= 0xc4: // arithmetic
+	case op >= opLocalGet && op <= 0x26, op == 0x0c, op == 0x0d, op == opCall:
+		r.uint()
+	case op == opI32Const, op == 0x42:
+		r.skipSigned()
+	case op >= 0x28 && op <= 0x3e, op == 0x11: // loads, stores, call_indirect
+		r.uint()
+		r.uint()
+	case op <= 0x01, op == 0x05, op == opEnd, op == 0x0f, op == opDrop, op == 0x1b, op == 0xd1:
+	case op >= opBlock && op <= opIf:
+		if b := r.byte(); b != typeEmpty && !isValueType(b) {
+			r.at--
+			if r.uint(); r.data[r.at-1]&0x40 != 0 {
+				unsupported("a block type")
+			}
+		}
+	case op == 0x0e: // br_table
+		r.each("branch targets", maxItems, r.skipUint)
+		r.uint()
+	case op == 0x1c: // select with a type
+		r.expect(1, "a select")
+		r.valueType()
+	case op == 0x3f, op == opMemoryGrow:
+		r.expect(0, "a second memory")
+	case op == 0x43:
+		r.bytes(4)
+	case op == 0x44:
+		r.bytes(8)
+	case op == 0xd0: // ref.null
+		r.valueType()
+	case op == opVector:
+		r.vectorImmediates()
+	default:
+		failf("it has the instruction %#02x, which is not in WebAssembly 2.0", op)
+	}
+}
+
+func (r *reader) bulkImmediates() (takesLength bool) {
+	switch op := r.byte(); op {
+	case 0, 1, 2, 3, 4, 5, 6, 7: // saturating conversions
+		return false
+	case 9, 13, 15, 16: // data.drop, elem.drop, table.grow, table.size
+		r.uint()
+		return false
+	case 8: // memory.init
+		r.uint()
+		r.expect(0, "a second memory")
+	case 10: // memory.copy
+		r.expect(0, "a second memory")
+		r.expect(0, "a second memory")
+	case 11: // memory.fill
+		r.expect(0, "a second memory")
+	case 12, 14: // table.init, table.copy
+		r.uint()
+		r.uint()
+	case 17: // table.fill
+		r.uint()
+	default:
+		unsupported("an instruction")
+	}
+	return true
+}
+
+func (r *reader) vectorImmediates() {
+	switch op := r.byte(); {
+	case op >= 0x80:
+		r.expect(1, "a vector instruction")
+	case op <= 11, op == 92, op == 93: // loads and stores
+		r.uint()
+		r.uint()
+	case op == 12, op == 13: // v128.const, i8x16.shuffle
+		r.bytes(16)
+	case op >= 21 && op <= 34: // a lane
+		r.byte()
+	case op >= 84 && op <= 91: // a lane's load or store
+		r.uint()
+		r.uint()
+		r.byte()
+	}
+}
