@@ -106,7 +106,7 @@ func (s *session) runSteps(steps []step) {
 func (s *session) repeat(current *step) {
 	rounds, stride := current.Repeat.Rounds, 1
 	// Of the two users, the ordinary one makes every round.
-	inFull := s.driver.name == current.Repeat.Through && s.host.site.name == "user"
+	inFull := s.driver.name == current.Repeat.Through && s.host.name == "user"
 	if sample := current.Repeat.Sample; sample > 0 && !inFull {
 		stride = rounds / sample
 	}
