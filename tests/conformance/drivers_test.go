@@ -24,6 +24,9 @@ type driver struct {
 	lacks []string
 	// cancelRaises says that a cancelled run gives an error and no result.
 	cancelRaises bool
+	// hasPolicy says that an invalid value may be denied instead, as any is that
+	// an allow-list doesn't have.
+	hasPolicy bool
 	// speaksOnStderr says that the host may write there.
 	speaksOnStderr bool
 	// startUp is added to every upper bound on time.
@@ -75,6 +78,19 @@ var drivers = []*driver{
 		}, onWindows("cancel")),
 		speaksOnStderr: true,
 		startUp:        200 * time.Millisecond,
+	},
+	{
+		name:    "wasm",
+		prepare: buildGuest,
+		open:    overPlugin,
+		lacks: []string{
+			// No policy grants these.
+			"runner.*", "*=inherit", "spill", "on_leftovers=release", "keeper_path", "choice-of-shell", "any-program",
+			// An instance makes one request at a time.
+			"concurrency", "host.*", "check",
+		},
+		cancelRaises: true,
+		hasPolicy:    true,
 	},
 }
 

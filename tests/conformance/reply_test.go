@@ -38,6 +38,9 @@ func (s *session) settle(r *request, checks *step) {
 	case checks.Do == "cancel" && s.driver.cancelRaises && checks.Error == nil && checks.Expect["outcome"] == "canceled":
 		s.expect(object{"kind": "canceled"}, failure, reply.head)
 	case checks.Error != nil:
+		if s.driver.hasPolicy && failure["kind"] == "denied" && checks.Error["kind"] == "invalid" {
+			failure["kind"] = "invalid"
+		}
 		s.expect(object{"message": object{"len": object{"min": 1}}}, failure, reply.head)
 		s.expect(checks.Error, failure, reply.head)
 	case fields == nil:

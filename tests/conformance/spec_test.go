@@ -14,12 +14,14 @@ import (
 	"github.com/pinfold-dev/pinfold/tests/internal/procs"
 )
 
+const bash = "/bin/bash"
+
 // fullSpec adds what every job has unless its case says otherwise: the case's
 // folder, bash, and the token. A "cwd" or "shell" of "default" is left out.
 func (s *session) fullSpec(current *step, j *job) (spec object, input []byte) {
 	spec = object{"cwd": s.dir}
 	if current.spec()["command"] != nil && runtime.GOOS != "windows" {
-		spec["shell"] = "/bin/bash"
+		spec["shell"] = bash
 	}
 	for name, value := range s.expandAll(current.spec()) {
 		text, isText := value.(string)

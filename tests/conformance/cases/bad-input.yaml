@@ -97,7 +97,7 @@
 
 - name: unknown-option
   run: {fixture: mark=marker, timeuot: 5}
-  error: {kind: {any: [type, denied]}, message: {contains: timeuot}}
+  error: {kind: type, message: {contains: timeuot}}
   never: [marker]
 
 - name: extra-pipe-on-a-standard-descriptor

@@ -136,16 +136,16 @@
   steps:
     - repeat: {rounds: 3}
       each: &ten-runs
-        - &good {run: {argv: [/bin/echo, hi]}, expect: {stdout: "hi\n"}}
+        - &good {run: {argv: [echo, hi]}, expect: {stdout: "hi\n"}}
         - *good
         - *good
         - *good
         - *good
         - *good
         - *good
-        - {run: {argv: [/bin/cat], input: hi}, expect: {stdout: hi}}
-        - {run: {argv: [/bin/false]}, expect: {exit_code: 1}}
-        - {run: {argv: [/bin/echo], cwd: "{{dir}}/missing"}, error: {kind: start}}
+        - {run: {argv: [cat], input: hi}, expect: {stdout: hi}}
+        - {run: {argv: ["false"]}, expect: {exit_code: 1}}
+        - {run: {argv: [echo], cwd: "{{dir}}/missing"}, error: {kind: start}}
     - do: holdings
     - repeat: {rounds: 1000, through: c, sample: 20}
       each: *ten-runs
@@ -159,7 +159,7 @@
   steps:
     - repeat: {rounds: 3}
       each: &dropped
-        - start: {argv: [/bin/echo, hi], stdin: pipe, live: true}
+        - start: {argv: [echo, hi], stdin: pipe, live: true}
         - call: job.drop
         - do: await_gone
     - do: holdings

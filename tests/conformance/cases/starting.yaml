@@ -34,6 +34,7 @@
 
 - name: default-shell-is-sh
   systems: [unix]
+  needs: [choice-of-shell]
   run: {command: "echo $0", shell: default, env: {SHELL: /bin/false}}
   expect: {stdout: {regexp: '^(/bin/)?sh\n$'}}
 
