@@ -171,6 +171,9 @@ func cliExitCodes(printed object) []int {
 		}
 		return []int{126}
 	}
+	if printed["cleanup"] == "incomplete" && code == 0 {
+		return []int{125}
+	}
 	switch printed["outcome"] {
 	case "exited":
 		return []int{int(code)}

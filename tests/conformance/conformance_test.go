@@ -54,7 +54,7 @@ func TestTable(t *testing.T) {
 				// Each pool starts elsewhere in the table, so that the waits of some
 				// cases overlap the work of others.
 				c := &table[(i+j*len(table)/len(pools))%len(table)]
-				if c.Heavy != heavy || !p.driver.canRun(c) {
+				if c.Heavy != heavy || !p.driver.canRun(c, p.site.name) {
 					continue
 				}
 				slots <- struct{}{}

@@ -73,7 +73,7 @@ var drivers = []*driver{
 		name: "cli",
 		open: overCLI,
 		lacks: slices.Concat([]string{
-			"start", "runner.*", "render", "host.*", "holdings", "ping", "close_host", "signal_host", "check", "extra_pipes", "live",
+			"start", "runner.*", "render", "host.*", "holdings", "ping", "close_host", "signal_host", "check", "cancel-of-any-call", "extra_pipes", "live",
 			"on_leftovers=keep", "nul", "huge-argument", "typed-values", "*=Infinity", "stdout=inherit",
 		}, onWindows("cancel")),
 		speaksOnStderr: true,
@@ -94,8 +94,9 @@ var drivers = []*driver{
 	},
 }
 
-func (d *driver) canRun(c *testCase) bool {
-	return !slices.ContainsFunc(c.features(), func(feature string) bool {
+func (d *driver) canRun(c *testCase, user string) bool {
+	chosen, _ := path.Match(cmp.Or(c.Through, "*/*"), d.name+"/"+user)
+	return chosen && !slices.ContainsFunc(c.features(), func(feature string) bool {
 		return slices.ContainsFunc(d.lacks, func(pattern string) bool {
 			lacked, _ := path.Match(pattern, feature)
 			return lacked

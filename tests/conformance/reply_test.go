@@ -30,7 +30,8 @@ func (s *session) settle(r *request, checks *step) {
 	// First, so that a process has no time to go by itself. A repetition looks
 	// once, at its end.
 	ended := fields["outcome"] != nil || failure != nil && r.spec != nil
-	if ended && !spared && s.round == 0 && checks.Expect["cleanup"] != "unverified" {
+	unproved := checks.Expect["cleanup"] == "unverified" || checks.Expect["cleanup"] == "incomplete"
+	if ended && !spared && !unproved && s.round == 0 {
 		s.requireGone(r.job)
 	}
 
@@ -54,7 +55,7 @@ func (s *session) settle(r *request, checks *step) {
 		maps.Copy(want, checks.Expect)
 		s.expect(want, result, fields)
 		s.checkResult(r, result, elapsed)
-		if spared {
+		if spared || result["cleanup"] == "incomplete" {
 			s.requireAlive(r.job)
 		}
 	default:

@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"fmt"
 	"os"
+	"os/exec"
 	"path/filepath"
 	"strings"
 	"testing"
@@ -207,9 +208,20 @@ func (s *session) checkTime(took, least, most time.Duration) {
 	if took < least || took > most+inexcusable {
 		s.fatalf("%s", problem)
 	}
-	if took > most+s.driver.startUp {
+	if over := took - most - s.driver.startUp; over > 0 && over > s.loadAllowance() {
 		s.late = append(s.late, s.where+": "+problem)
 	}
+}
+
+// loadAllowance is some tens of milliseconds on an idle machine, and grows with
+// the time that a process now takes to run without pinfold.
+func (s *session) loadAllowance() time.Duration {
+	const probes, weight = 5, 4
+	began := time.Now()
+	for range probes {
+		require.NoError(s.t, exec.Command(s.host.built("tests/fixture")).Run())
+	}
+	return weight * time.Since(began)
 }
 
 // checkWorld looks at the processes and files, which no reply can vouch for.

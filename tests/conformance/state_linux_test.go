@@ -20,6 +20,8 @@ func (l *launch) stateActions() []string {
 	case "ignoring-signals":
 		// HUP, INT, QUIT, USR1, PIPE, TERM, CHLD and TTOU.
 		return []string{"ignore=1,2,3,10,13,15,17,22"}
+	case "unable-to-kill-others":
+		return []string{fmt.Sprint("drop-capability=", unix.CAP_KILL)}
 	case "few-descriptors":
 		return []string{"max-files=500"}
 	case "blocking-signals":

@@ -28,6 +28,8 @@ type testCase struct {
 	Systems []string
 	// Needs are the features that can't be told from the steps.
 	Needs []string
+	// Through is a pattern for DRIVER/USER, where a case is about only some.
+	Through string
 	// Host is the state in which a host of the case's own is started.
 	Host string
 	// Heavy cases use much CPU, and run after the others.
@@ -156,7 +158,7 @@ func TestEveryCaseHasADriver(t *testing.T) {
 		require.False(t, names[c.Name], "two cases are named %s", c.Name)
 		names[c.Name] = true
 		if c.appliesHere() && runtime.GOOS == "linux" {
-			require.True(t, slices.ContainsFunc(drivers, func(d *driver) bool { return d.canRun(&c) }), c.Name)
+			require.True(t, slices.ContainsFunc(drivers, func(d *driver) bool { return d.canRun(&c, "root") || d.canRun(&c, "user") }), c.Name)
 		}
 	}
 }

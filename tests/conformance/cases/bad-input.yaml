@@ -143,6 +143,14 @@
     - run: {fixture: mark=marker, cwd: "{{dir}}/file"}
       error: {kind: start, code: ENOTDIR, path: "{{dir}}/file"}
 
+- name: directory-is-closed
+  systems: [unix]
+  through: "*/user"
+  steps:
+    - {do: make_file, fields: {path: closed, folder: true, mode: 0o600}}
+    - run: {fixture: cwd, cwd: "{{dir}}/closed"}
+      error: {kind: start, code: EACCES, path: "{{dir}}/closed"}
+
 - name: program-is-not-executable
   systems: [unix]
   needs: [any-program]

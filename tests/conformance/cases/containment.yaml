@@ -75,6 +75,12 @@
   expect: {outcome: exited, exit_code: 0, stdout: {contains: "started\n"}}
   took: [0, 1000]
 
+- name: exit-leaves-a-flood
+  heavy: true
+  run: {fixture: "child [ mark=ready flood ] await=ready", grace_ms: 200}
+  expect: {outcome: exited, exit_code: 0}
+  took: [0, 1500]
+
 - name: exit-leaves-a-child
   run: {fixture: "child [ mark=ready tick=20ms hang ] await=ready exit=4"}
   expect: {outcome: exited, exit_code: 4, leftover_names: [fixture]}
@@ -227,6 +233,47 @@
     - do: inspect
       fields: {path: lock}
       expect: {locked: false}
+
+# It looks like a zombie, and shows no token, while its other threads run.
+- name: first-thread-has-exited
+  systems: [linux]
+  steps:
+    - run: {fixture: "lock=lock child [ child [ trap=asked behead=ready ] hang ] await=ready", grace_ms: 20000}
+      expect: {outcome: exited, leftovers: {len: 2}}
+      took: [0, 1500]
+      files: {asked: "terminated\n"}
+    - {do: inspect, fields: {path: lock}, expect: {locked: false}}
+
+- name: in-a-pid-namespace-of-its-own
+  systems: [linux]
+  run:
+    command: (unshare -Urpf fixture daemon [ deaf mark=ready hang ] deaf hang || fixture mark=ready hang) & fixture await=ready
+    grace_ms: 100
+  expect: {outcome: exited}
+
+- name: zombie-is-no-leftover
+  systems: [linux]
+  run: {fixture: "child [ child [ mark=dying ] await=dying pause=100ms mark=ready hang ] await=ready"}
+  expect: {outcome: exited, leftovers: {len: 1}}
+
+- name: another-users-process-survives
+  systems: [linux]
+  through: "*/root"
+  host: unable-to-kill-others
+  steps:
+    - run: {command: "(sleep 30 & fixture user=65534 print=ready pause=5s &) | head -c 5", grace_ms: 100}
+      provided: {duration_ms: {max: 3500}}
+      expect: {outcome: exited, exit_code: 0, ok: false, cleanup: incomplete, leftover_names: {contains: fixture}}
+      took: [0, 2000]
+    - {run: {command: "echo next"}, expect: {stdout: "next\n", leftovers: []}}
+    - do: await_gone
+
+- name: cancel-at-once
+  needs: [cancel-of-any-call]
+  repeat: {rounds: 5}
+  each:
+    - {run: {fixture: "child [ hang ] hang", grace_ms: 100}, background: true}
+    - {do: cancel, expect: {outcome: canceled}}
 
 - name: cancel-of-a-pipeline
   systems: [unix]

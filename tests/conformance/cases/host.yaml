@@ -36,6 +36,17 @@
     - {do: close_host, took: [0, 3000]}
     - {do: await_gone, took: [0, 1200]}
 
+- name: its-server-is-killed
+  systems: [linux]
+  through: "*-stdio/*"
+  host: own
+  steps:
+    - run:
+        command: read -r _ _ _ guard _ </proc/$PPID/stat; read -r _ _ _ server _ </proc/$guard/stat; setsid sleep 30 & kill -9 $server; wait
+      expect: {outcome: lost, cleanup: unverified}
+    - {do: await_gone, took: [0, 1000]}
+    - {run: {command: "echo next"}, expect: {stdout: "next\n"}}
+
 - name: frozen-cannot-stretch-the-deadline
   systems: [linux]
   host: own

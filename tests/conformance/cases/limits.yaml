@@ -141,3 +141,26 @@
     - run: {fixture: lines=100, max_output_bytes: 200, spill: "{{dir}}/all.log"}
       expect: {exit_code: 0, stdout: {suffix: "line 100\n"}}
       files: {precious: untouched}
+
+- name: spill-to-a-fifo-does-not-block
+  systems: [unix]
+  steps:
+    - run: {command: "mkfifo all.log"}
+    - run: {fixture: lines=20000, max_output_bytes: 200, spill: "{{dir}}/all.log"}
+      expect: {exit_code: 0, stdout: {suffix: "line 20000\n"}}
+
+- name: spill-has-the-bytes-as-written
+  run: {fixture: 'print=\x1b[1m\xff', clean: true, max_output_bytes: 1, spill: "{{dir}}{{sep}}all.log"}
+  files: {all.log: !!binary G1sxbf8=}
+
+- name: no-lines
+  run: {fixture: lines=3, max_output_lines: 0}
+  expect: {stdout: "", stdout_lines: 3, truncated: true}
+
+- name: lines-of-utf-16
+  run: {fixture: 'repeat=50:\x0a\x4e\n\x00', encoding: utf-16le, max_output_lines: 5, truncate: head}
+  expect: {stdout: {prefix: "上\n上\n", lines: {max: 5}}, stdout_lines: 50}
+
+- name: the-limit-counts-cleaned-text
+  run: {fixture: 'repeat=5000:\r\x1b[Kworking print=\r\x1b[Kdone\n', clean: true, max_output_bytes: 100, on_overflow: stop}
+  expect: {outcome: exited, stdout: "done\n", truncated: false}

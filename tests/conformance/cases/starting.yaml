@@ -81,6 +81,12 @@
     - run: {fixture: cwd, cwd: default}
       expect: {stdout: "{{host_dir}}\n"}
 
+- name: cwd-that-cannot-be-listed
+  systems: [linux]
+  steps:
+    - {do: make_file, fields: {path: dark, folder: true, mode: 0o100}}
+    - {run: {fixture: cwd, cwd: "{{dir}}/dark"}, expect: {stdout: "{{dir}}/dark\n"}}
+
 - name: cwd-is-the-hosts-at-the-call
   host: own
   steps:
@@ -103,6 +109,11 @@
   systems: [unix]
   run: {fixture: env, inherit_env: false, env: {ONLY: this}}
   expect: {stdout: {lines: 2, contains: "ONLY=this\n"}}
+
+- name: program-is-found-without-a-path
+  systems: [unix]
+  run: {argv: [echo, hi], inherit_env: false}
+  expect: {stdout: "hi\n"}
 
 - name: env-is-the-hosts-at-the-call
   host: own
