@@ -1,0 +1,57 @@
+package main
+
+import (
+	"os"
+	"strings"
+	"testing"
+
+	"github.com/go-json-experiment/json"
+	"github.com/stretchr/testify/require"
+
+	"github.com/pinfold-dev/pinfold/internal/version"
+)
+
+func read(t *testing.T, path string) []byte {
+	data, err := os.ReadFile("../" + path)
+	require.NoError(t, err)
+	return data
+}
+
+func TestManifestsHaveTheVersion(t *testing.T) {
+	require.Regexp(t, versionForm, version.Number)
+	for _, path := range manifests {
+		manifest := read(t, path)
+		require.Regexp(t, manifestVersion, string(manifest))
+		require.True(t, string(manifest) == string(stamped(manifest)), "%s has another version: run make stamp", path)
+	}
+}
+
+// npm installs a git URL from the root, so that has a manifest which points into the binding.
+func TestTheRootManifestMirrorsTheBindings(t *testing.T) {
+	var root, binding map[string]any
+	require.NoError(t, json.Unmarshal([]byte(strings.ReplaceAll(string(read(t, "package.json")), nodeSource+"/", "")), &root))
+	require.NoError(t, json.Unmarshal(read(t, nodeSource+"/package.json"), &binding))
+	binding["files"] = append([]any{"package.json"}, binding["files"].([]any)...)
+	for _, own := range []string{"type", "imports", "scripts", "devDependencies"} {
+		delete(root, own)
+		delete(binding, own)
+	}
+	require.Equal(t, binding, root)
+}
+
+func TestBunCanEmbedEveryTarget(t *testing.T) {
+	source := string(read(t, nodeSource+"/lib/embedded/bun.js"))
+	for _, target := range releaseTargets {
+		require.Contains(t, source, `require("`+target.npmName()+"/"+embedModule(target).name+`")`)
+	}
+}
+
+func TestParseTargets(t *testing.T) {
+	targets, err := parseTargets([]string{"linux-arm64-musl,windows-amd64", "darwin-arm64"})
+	require.NoError(t, err)
+	require.Equal(t, []target{releaseTargets[3], releaseTargets[4], releaseTargets[5]}, targets)
+	_, err = parseTargets([]string{"linux-x64"})
+	require.ErrorContains(t, err, `unknown target "linux-x64": choose host, or from [linux-amd64 `)
+	_, err = parseTargets([]string{"linux-amd64 linux-amd64"})
+	require.ErrorContains(t, err, "named twice")
+}
