@@ -5,6 +5,7 @@
 #include "host_unix.h"
 
 #include <dlfcn.h>
+#include <pthread.h>
 #include <signal.h>
 #include <stdlib.h>
 #include <sys/socket.h>
@@ -14,16 +15,29 @@ static pid_t loader;
 static struct rlimit open_files;
 static struct sigaction broken_pipe;
 
-/* Runs before the Go runtime's own constructor, which changes the last two. */
-__attribute__((constructor(101))) static void remember_host(void) {
+static void remember_host(void) {
   loader = getpid();
   getrlimit(RLIMIT_NOFILE, &open_files);
   sigaction(SIGPIPE, NULL, &broken_pipe);
 }
 
-struct rlimit pinfold_glue_open_files(void) { return open_files; }
+/* On Linux this runs before the Go runtime's own constructor, which changes the
+ * last two. Mach-O has no priorities across files, so there it runs just after,
+ * and Go's start-up, on its own thread, may ask first. */
+__attribute__((constructor(101))) static void remember_host_once(void) {
+  static pthread_once_t once = PTHREAD_ONCE_INIT;
+  pthread_once(&once, remember_host);
+}
 
-void pinfold_glue_restore_sigpipe(void) { sigaction(SIGPIPE, &broken_pipe, NULL); }
+struct rlimit pinfold_glue_open_files(void) {
+  remember_host_once();
+  return open_files;
+}
+
+void pinfold_glue_restore_sigpipe(void) {
+  remember_host_once();
+  sigaction(SIGPIPE, &broken_pipe, NULL);
+}
 
 /* Unlike a fork handler, this also sees a child that a raw clone made. */
 int pinfold_glue_forked(void) { return getpid() != loader; }

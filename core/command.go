@@ -67,14 +67,19 @@ func (s *Spec) descriptors() []platform.Mode {
 }
 
 func (s *Spec) environment(hostEnv []string) []string {
-	if *s.InheritEnv && len(s.Env) == 0 {
+	if *s.InheritEnv && len(s.Env) == 0 && s.Cwd == "" {
 		return hostEnv
 	}
 	env := make([]string, 0, len(hostEnv)+len(s.Env))
 	if *s.InheritEnv {
 		replaced := envKeys(s.Env)
 		for _, entry := range hostEnv {
-			if name, _, _ := strings.Cut(entry, "="); !replaced[platform.EnvKey(name)] {
+			switch name, _, _ := strings.Cut(entry, "="); {
+			case replaced[platform.EnvKey(name)]:
+			case name == "PWD" && s.Cwd != "":
+				// make and its like believe it without looking.
+				env = append(env, "PWD="+filepath.Clean(s.Host.absolute(s.Cwd)))
+			default:
 				env = append(env, entry)
 			}
 		}

@@ -89,11 +89,16 @@ func (in *input) Write(data []byte) (n int, err error) {
 }
 
 func (in *input) Close() error {
+	in.finish()
+	return nil
+}
+
+// finish closes the pipe, once Spec.Input is in it.
+func (in *input) finish() {
 	in.closed.Store(true)
 	if in.fed == nil || happened(in.fed) {
 		in.closePipe()
 	}
-	return nil
 }
 
 // abandon closes the pipe under its writers, and waits until Spec.Input is the

@@ -127,11 +127,7 @@ func (j *Job) SetTimeout(timeout time.Duration) error {
 // job that nobody attends to can come to its end.
 func (j *Job) Abandon() {
 	j.Discard()
-	for _, in := range j.inputs {
-		if in != nil {
-			in.Close()
-		}
-	}
+	j.eachInput((*input).finish)
 }
 
 // ParseSignal takes a name such as "SIGINT" or "INT", or a number.

@@ -34,24 +34,27 @@ func newJob(spec *Spec, modes []platform.Mode, called time.Time, mode LaunchMode
 	return j
 }
 
-// attend sees a launched job to its end, on this thread if that comes within hold.
-func (j *Job) attend(caller, runner context.Context, process *platform.Process, hold time.Duration) {
+// attend sees a launched job to its end, on this thread if that comes soon.
+func (j *Job) attend(caller, runner context.Context, process *platform.Process, mode LaunchMode) {
 	j.process = process
 	// What a job keeps outlives the call, but not the Runner.
 	j.unwatchCaller = context.AfterFunc(caller, j.Cancel)
 	j.unwatchRunner = context.AfterFunc(runner, j.Cancel)
-	for fd, mode := range j.modes {
-		if mode == platform.InputPipe {
+	for fd, kind := range j.modes {
+		if kind == platform.InputPipe {
 			j.inputs[fd] = newInput(process.Input(fd))
 		}
 	}
 	if j.spec.Input != nil {
 		j.inputs[0].feed(j.spec.Input, j.spec.Stdin != Pipe)
 	}
+	if mode.AsRun {
+		j.eachInput((*input).finish) // a run's caller has no way to write
+	}
 
 	// These need the job to be under way before its output is taken.
 	simple := j.live == nil && j.idle == nil && j.spillPath == ""
-	if hold > 0 && simple && process.EndsWithin(hold, func(fd int, chunk []byte) { j.streams[fd].accept(chunk) }) {
+	if mode.HoldThread > 0 && simple && process.EndsWithin(mode.HoldThread, func(fd int, chunk []byte) { j.streams[fd].accept(chunk) }) {
 		j.supervise(true)
 	} else {
 		go j.supervise(false)
@@ -83,7 +86,7 @@ func (j *Job) supervise(over bool) {
 
 	j.idle.stop()
 	j.unwatchCaller()
-	j.closeInputs()
+	j.eachInput((*input).abandon)
 	// What is left in the pipes is bounded, so it need not wait for a reader.
 	j.live.stopHoldingBack()
 	j.eachStream(func(s *stream) { j.process.Output(s.fd).Finish() })
@@ -158,10 +161,10 @@ func (j *Job) eachStream(do func(*stream)) {
 	}
 }
 
-func (j *Job) closeInputs() {
+func (j *Job) eachInput(do func(*input)) {
 	for _, in := range j.inputs {
 		if in != nil {
-			in.abandon()
+			do(in)
 		}
 	}
 }

@@ -92,7 +92,8 @@ func (r *Runner) Start(ctx context.Context, spec Spec) (*Job, error) {
 
 // LaunchMode says how Launch stands in for Run or Start.
 type LaunchMode struct {
-	// AsRun takes Run's default timeout, and keeps no ring for Read and WaitFor.
+	// AsRun takes Run's default timeout, closes the input pipes after
+	// Spec.Input, and keeps no ring for Read and WaitFor.
 	AsRun bool
 	// HoldThread lets Launch serve the job on the calling thread for this
 	// long. A job that ends within it is faster for that.
@@ -127,7 +128,7 @@ func (r *Runner) Launch(ctx context.Context, spec Spec, mode LaunchMode) (*Job, 
 		job.neverStarted(err)
 		return nil, err
 	}
-	job.attend(ctx, r.closing, process, mode.HoldThread)
+	job.attend(ctx, r.closing, process, mode)
 	return job, nil
 }
 

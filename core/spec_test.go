@@ -50,5 +50,8 @@ func TestTimeoutsRoundUpAndNeverWrap(t *testing.T) {
 func TestEnvIsLaidOverTheRunnersAndTheHosts(t *testing.T) {
 	spec := Spec{Env: map[string]*string{"B": nil, "C": new("call")}}.
 		over(Spec{Env: map[string]*string{"A": new("runner"), "C": new("runner")}}).WithDefaults(true)
+	dir := t.TempDir()
+	moved := Spec{Cwd: dir}.WithDefaults(true)
+	require.Equal(t, []string{"PWD=" + dir}, moved.environment([]string{"PWD=/elsewhere"}))
 	require.Equal(t, []string{"D=host", "A=runner", "C=call"}, spec.environment([]string{"A=host", "B=host", "D=host"}))
 }

@@ -76,14 +76,10 @@ func (r *runRequest) explain(err error) error {
 }
 
 func (r *runRequest) run() error {
-	switch {
-	case r.asJSON && r.render:
+	if r.asJSON && r.render {
 		return dispatch.Errorf(dispatch.KindInvalid, "--json and --render can't both be given")
-	case r.spec.Stdin == core.Pipe && r.spec.Input == nil:
-		return &core.OptionError{Option: "stdin", Problem: "can't be pipe here, since nothing would write to it"}
-	case r.spec.Stdin == core.Pipe:
-		r.spec.Stdin = ""
-	case r.spec.Input == nil:
+	}
+	if r.spec.Input == nil {
 		r.spec.Stdin = cmp.Or(r.spec.Stdin, core.Inherit)
 	}
 	printsAtEnd := r.asJSON || r.render || r.limitsOutput()
