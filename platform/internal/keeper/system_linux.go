@@ -16,14 +16,16 @@ import (
 // ownExecutable is this program, even if its file has been replaced.
 func ownExecutable() string { return "/proc/self/exe" }
 
-// peerWithOurRights returns the process that made the socket, if it had the
-// user and group that we have.
+// peerWithOurRights returns our parent, if the socket's maker had the user and
+// group that we have. The socket's own word for the pid won't do: gVisor gives a
+// thread's id. Race: a host that has died already is not our parent, but it sends
+// a request only after the greeting, and so has left no job to end.
 func peerWithOurRights(socket int) (pid int, ok bool) {
 	peer, err := unix.GetsockoptUcred(socket, unix.SOL_SOCKET, unix.SO_PEERCRED)
 	if err != nil {
 		return 0, false
 	}
-	return int(peer.Pid), int(peer.Uid) == os.Geteuid() && int(peer.Gid) == os.Getegid()
+	return os.Getppid(), int(peer.Uid) == os.Geteuid() && int(peer.Gid) == os.Getegid()
 }
 
 func setName(name string) {
@@ -62,6 +64,11 @@ func resetSignals() {
 // watchHost returns a descriptor that becomes readable when host, our parent,
 // has died. The socket alone won't do: a fork of the host can hold it open.
 func watchHost(host int) (int, error) {
+	// A guard that was stopped must run again at the host's death, since nobody
+	// else is left to wake it.
+	if err := unix.Prctl(unix.PR_SET_PDEATHSIG, uintptr(unix.SIGCONT), 0, 0, 0); err != nil {
+		return 0, err
+	}
 	if probe, err := tree.OpenSelf(); err == nil {
 		unix.Close(probe)
 		pidfd, err := unix.PidfdOpen(host, 0)
@@ -79,10 +86,7 @@ func watchHost(host int) (int, error) {
 		return 0, err
 	}
 	hint := make(chan os.Signal, 1)
-	signal.Notify(hint, unix.SIGUSR1)
-	if err := unix.Prctl(unix.PR_SET_PDEATHSIG, uintptr(unix.SIGUSR1), 0, 0, 0); err != nil {
-		return 0, err
-	}
+	signal.Notify(hint, unix.SIGCONT)
 	go func() {
 		for os.Getppid() == host {
 			<-hint
