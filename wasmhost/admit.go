@@ -3,7 +3,6 @@ package wasmhost
 import (
 	"maps"
 	"os"
-	"reflect"
 	"slices"
 	"strings"
 
@@ -31,7 +30,7 @@ func (i *instance) admit(r *dispatch.Request) error {
 	case r.Runner != 0:
 		return deny("a plugin never gets a Runner")
 	}
-	if field := unknownField(*r, isRequestField); field != "" {
+	if field := unknownInRequest.setIn(r); field != "" {
 		return deny("no policy grants the request's field %s", field)
 	}
 	switch r.Op {
@@ -89,44 +88,8 @@ func (i *instance) admitLaunch(r *dispatch.Request) (err error) {
 	return nil
 }
 
-// unknownField names a field of a struct that is set though not known.
-func unknownField(fields any, known func(name string) bool) string {
-	value := reflect.ValueOf(fields)
-	for n := range value.NumField() {
-		if !value.Field(n).IsZero() {
-			if field := value.Type().Field(n); field.IsExported() && !known(field.Name) {
-				return field.Name
-			}
-		}
-	}
-	return ""
-}
-
-func isRequestField(name string) bool {
-	switch name {
-	case "Envelope", "Job", "Target", "AsRun", "Canceled", "Timeout", "Grace", "Signal", "FD", "FDs", "Cursor",
-		"Text", "Pattern", "Result", "Options", "Spec", "Body", "Hold":
-		return true
-	}
-	return false
-}
-
-// isSpecField is the allow-list. A field that is added to core.Spec is denied
-// until someone has thought about it, and named it here.
-func isSpecField(name string) bool {
-	switch name {
-	case "Command", "Argv", "Cwd", "Env", "Stdin", "Stdout", "Stderr", "ExtraPipes", "OnLeftovers", "Spill": // checked
-	case "Timeout", "Grace", "MaxOutputBytes": // capped
-	case "InheritEnv", "Input", "Merge", "IdleTimeout", "Until", "MaxOutputLines", "Truncate", "OnOverflow",
-		"MaxSpillBytes", "Encoding", "Clean", "Live", "LiveAll", "LiveFormat", "Require": // harmless
-	default:
-		return false
-	}
-	return true
-}
-
 func (g *grants) checkOptions(spec *core.Spec) error {
-	switch field := unknownField(*spec, isSpecField); field {
+	switch field := unknownInSpec.setIn(spec); field {
 	case "":
 	case "Shell":
 		return deny("a plugin can't choose the shell; exec.shell_program does")

@@ -114,8 +114,9 @@ func TestAFieldAddedLaterIsDenied(t *testing.T) {
 		Command string
 		RunAs   *string
 	}
-	require.Empty(t, unknownField(laterSpec{Command: "ls"}, isSpecField))
-	require.Equal(t, "RunAs", unknownField(laterSpec{Command: "ls", RunAs: new("")}, isSpecField))
+	unknown := unknownFields[laterSpec]{known: isSpecField}
+	require.Empty(t, unknown.setIn(&laterSpec{Command: "ls"}))
+	require.Equal(t, "RunAs", unknown.setIn(&laterSpec{Command: "ls", RunAs: new("")}))
 
 	// The real Spec has such fields: those that no request can set today.
 	var denied []string

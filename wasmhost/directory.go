@@ -5,6 +5,7 @@ import (
 	"errors"
 	"os"
 	"path/filepath"
+	"slices"
 	"syscall"
 
 	"github.com/pinfold-dev/pinfold/core"
@@ -33,6 +34,13 @@ func (g *grants) openDirectory(hostDir, cwd string) (path string, dir *os.File, 
 	return path, dir, nil
 }
 
+// closeDirectory is for what openDirectory gave.
+func (g *grants) closeDirectory(dir *os.File) {
+	if !slices.ContainsFunc(g.trees, func(tree folder) bool { return tree.top == dir }) {
+		dir.Close()
+	}
+}
+
 var errOutside = errors.New("outside every tree")
 
 func (g *grants) openInTree(path string) (*os.File, error) {
@@ -41,8 +49,11 @@ func (g *grants) openInTree(path string) (*os.File, error) {
 		if !ok {
 			continue
 		}
-		// With the dot, only a directory opens, and a FIFO can't block.
-		dir, err := tree.root.Open(relative + "/.")
+		if relative == "." {
+			return tree.top, nil
+		}
+		// With the dot, only a directory opens.
+		dir, err := tree.root.OpenFile(relative+"/.", os.O_RDONLY|syscall.O_NONBLOCK, 0)
 		if err == nil {
 			return dir, nil
 		}

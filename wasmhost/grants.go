@@ -10,6 +10,7 @@ import (
 	"path/filepath"
 	"slices"
 	"strings"
+	"syscall"
 
 	"github.com/pinfold-dev/pinfold/core"
 	"github.com/pinfold-dev/pinfold/platform"
@@ -37,6 +38,8 @@ type command struct {
 
 type folder struct {
 	root *os.Root
+	// top is the folder itself, in which most commands start.
+	top *os.File
 	// path has no symlink in it.
 	path     string
 	guest    string
@@ -118,6 +121,10 @@ func absolute(dir, name string) (string, error) {
 	if !filepath.IsAbs(name) {
 		name = filepath.Join(dir, name)
 	}
+	if !filepath.IsAbs(name) && filepath.Separator == '/' {
+		current, err := syscall.Getwd() // one system call, where os.Getwd makes two to find $PWD
+		return filepath.Join(current, name), err
+	}
 	return filepath.Abs(name)
 }
 
@@ -127,6 +134,11 @@ func openFolder(base, name string) (f folder, err error) {
 	}
 	if err == nil {
 		f.root, err = os.OpenRoot(f.path)
+	}
+	if err == nil {
+		if f.top, err = f.root.Open("."); err != nil {
+			f.root.Close()
+		}
 	}
 	if cause, ok := errors.AsType[*fs.PathError](err); ok {
 		err = fmt.Errorf("cannot open %s: %w", name, cause.Err)
@@ -201,6 +213,7 @@ func variable(host core.Host, name string) string {
 
 func (g *grants) close() {
 	for _, f := range slices.Concat(g.trees, g.mounts) {
+		f.top.Close()
 		f.root.Close()
 	}
 }

@@ -80,7 +80,7 @@ func (i *instance) request(message, body []byte) dispatch.Reply {
 func (i *instance) release() {
 	g := i.gate
 	if g.cwd != nil {
-		g.cwd.Close()
+		i.plugin.grants.closeDirectory(g.cwd)
 	}
 	if g.reserved {
 		i.plugin.jobs.settle(nil)

@@ -33,8 +33,11 @@ func Tool[In, Out any](name, description string, function func(In) (Out, error))
 	input := schemaOf(reflect.TypeFor[In](), nil)
 	plugin.Tools = append(plugin.Tools, tool{name, description, input, func(arguments []byte) ([]byte, error) {
 		var in In
-		if err := json.Unmarshal(arguments, &in, strict); err != nil {
-			return nil, BadArguments(explain(err))
+		if input.flatFields == nil || !decodeFlat(string(arguments), input.flatFields, reflect.ValueOf(&in).Elem()) {
+			in = *new(In)
+			if err := json.Unmarshal(arguments, &in, strict); err != nil {
+				return nil, BadArguments(explain(err))
+			}
 		}
 		if missing := input.missing(arguments, reflect.ValueOf(&in).Elem()); missing != "" {
 			return nil, BadArguments(missing + " is required")

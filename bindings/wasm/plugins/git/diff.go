@@ -49,7 +49,7 @@ func diff(in diffArguments) (result diffResult, err error) {
 	case in.From != "":
 		command, err = []string{"diff-index"}, in.refuseFilters()
 	default:
-		command, err = []string{"diff-files"}, in.refuseFilters()
+		command, err = []string{"diff-files", "--ours"}, in.refuseFilters() // one side of a conflict
 	}
 	if err != nil {
 		return result, err
