@@ -23,8 +23,11 @@ build/plugins/lines.wasm: bindings/wasm/plugins/lines/lines.c bindings/wasm/c/pi
 c-plugin: $(if $(WASM_CC),build/plugins/lines.wasm)
 	@test -n "$(WASM_CC)" || { echo "the plugin in C needs zig, or WASM_CC=clang: skipped"; test "$$CI" != true; }
 
-test-wasm: c-plugin
-	$(GO_TEST) -race ./wasmhost/... ./bindings/wasm/...
+# The race detector makes wazero ten times slower, so it gets only the tests in
+# which goroutines meet, after the others have filled the cache.
+test-wasm: c-plugin build/pinfold build/plugins/bash.wasm
+	$(GO_TEST) -count=1 ./wasmhost/... ./bindings/wasm/... ./tests/plugins
+	$(GO_TEST) -count=1 -race -run 'Concurrent|TakeTurns|Cancelling|Interrupting|Stopped|Cache' ./wasmhost
 
 bench-plugins: c-plugin
 	$(GO_TEST) -run '^$$' -bench . ./wasmhost
