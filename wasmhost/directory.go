@@ -6,6 +6,7 @@ import (
 	"os"
 	"path/filepath"
 	"slices"
+	"strings"
 	"syscall"
 
 	"github.com/pinfold-dev/pinfold/core"
@@ -17,6 +18,9 @@ import (
 // the tree. The open starts from the tree's descriptor and can't leave it, and
 // the command gets what was opened.
 func (g *grants) openDirectory(hostDir, cwd string) (path string, dir *os.File, err error) {
+	if strings.ContainsRune(cwd, 0) {
+		return "", nil, &core.OptionError{Option: "cwd", Problem: "contains a NUL byte"}
+	}
 	if path, err = absolute(hostDir, cwd); err != nil {
 		return "", nil, &core.StartError{Subject: "directory", Path: cwd, Err: err}
 	}
@@ -27,7 +31,11 @@ func (g *grants) openDirectory(hostDir, cwd string) (path string, dir *os.File, 
 	}
 	switch {
 	case errors.Is(err, errOutside):
-		return "", nil, deny("exec.cwd does not cover %.200q", path)
+		trees := make([]string, len(g.trees))
+		for n, tree := range g.trees {
+			trees[n] = tree.path
+		}
+		return "", nil, deny("exec.cwd does not cover %.200q; it grants %q", path, trees)
 	case err != nil:
 		return "", nil, &core.StartError{Subject: "directory", Path: cmp.Or(cwd, path), Err: err}
 	}
@@ -52,8 +60,7 @@ func (g *grants) openInTree(path string) (*os.File, error) {
 		if relative == "." {
 			return tree.top, nil
 		}
-		// With the dot, only a directory opens.
-		dir, err := tree.root.OpenFile(relative+"/.", os.O_RDONLY|syscall.O_NONBLOCK, 0)
+		dir, err := openToEnter(tree.root, relative)
 		if err == nil {
 			return dir, nil
 		}

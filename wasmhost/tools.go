@@ -42,7 +42,7 @@ func parseDescription(answer []byte) (d description, err error) {
 	for _, tool := range d.Tools {
 		switch {
 		case tool.Name == "" || len(tool.Name) > 64 || strings.ContainsFunc(tool.Name, isNotForNames):
-			return d, fmt.Errorf("the tool name %.80q is not 1 to 64 letters, digits, _, - or .", tool.Name)
+			return d, fmt.Errorf("the tool name %.80q is not 1 to 64 of A-Z a-z 0-9 . _ -", tool.Name)
 		case taken[tool.Name]:
 			return d, fmt.Errorf("two tools are named %s", tool.Name)
 		case tool.InputSchema.Kind() != '{':

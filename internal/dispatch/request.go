@@ -97,7 +97,7 @@ func (s *Session) decode(message, body []byte) (*Request, Handler, error) {
 	if err != nil || handler == nil {
 		// An extension has fields of its own, and a failure may have come before the id.
 		r = &Request{Caller: s.config.Host, Body: body, message: message}
-		envelopeErr := json.Unmarshal(message, &r.Envelope, lenientText)
+		envelopeErr := json.Unmarshal(message, &r.Envelope, lenientText, jsontext.AllowDuplicateNames(true)) // Decode names those
 		switch handler = s.config.Extensions[r.Op]; {
 		case handler != nil && envelopeErr == nil:
 		case err != nil:
