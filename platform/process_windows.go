@@ -1,0 +1,185 @@
+package platform
+
+import (
+	"fmt"
+	"sync"
+	"syscall"
+	"time"
+
+	"golang.org/x/sys/windows"
+
+	"github.com/pinfold-dev/pinfold/platform/internal/winjob"
+	"github.com/pinfold-dev/pinfold/platform/internal/winkeeper"
+	"github.com/pinfold-dev/pinfold/platform/internal/winpipe"
+)
+
+// The mechanism's name, and the most that it can promise.
+const (
+	Mechanism   = "job_object"
+	Containment = ContainsTree
+)
+
+// Process is one job. Its owner calls AwaitStart and, if that succeeds, Wait
+// and then Close, all from one goroutine. The other methods may be called
+// from any goroutine at any time, and never wait for the job.
+type Process struct {
+	grace    time.Duration
+	untilEOF bool
+	spare    Cleanup
+	stdio    stdio
+
+	// These are the owner's alone, so no handle is used after its close.
+	launch  *launch
+	job     *winjob.Job
+	command winjob.Child
+	// keeper is nil for a job on the host's console.
+	keeper *winkeeper.Keeper
+	// keeperSpent bars it from another job.
+	keeperSpent bool
+	// mayStillSpawn says that a keeper which had the command is not known to be dead.
+	mayStillSpawn bool
+	// interrupted and killed are the signals that the job has been sent.
+	interrupted syscall.Signal
+	killed      bool
+	leftovers   []Leftover
+	cleanup     Cleanup
+	pause       time.Duration
+
+	// Other goroutines leave their orders here, and wake the owner.
+	wake     chan struct{}
+	mu       sync.Mutex
+	deadline time.Time
+	killAt   time.Time
+	cause    Outcome
+	polite   syscall.Signal
+	signals  []syscall.Signal
+}
+
+// orders is a copy of what has been asked of a job. A zero time means never.
+type orders struct {
+	deadline, killAt time.Time
+	cause            Outcome
+	polite           syscall.Signal
+}
+
+func (o orders) stopping() bool { return !o.killAt.IsZero() }
+
+func (p *Process) orders() orders {
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	return orders{p.deadline, p.killAt, p.cause, p.polite}
+}
+
+// EndsWithin is only a hint, and goroutines cost nothing beside CreateProcess.
+func (*Process) EndsWithin(time.Duration, func(fd int, chunk []byte)) bool { return false }
+
+// Stop sends sig to the whole job, and kills it after grace. The cause is the
+// outcome unless another came first. A later Stop can only shorten the grace.
+func (p *Process) Stop(cause Outcome, sig syscall.Signal, grace time.Duration) {
+	defer p.nudge()
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	if p.killAt.IsZero() {
+		p.cause, p.polite = cause, sig
+	}
+	if sig == syscall.SIGKILL {
+		grace = 0
+	}
+	p.killAt = earliest(p.killAt, time.Now().Add(grace))
+}
+
+// Signal sends a signal to every process of the job.
+func (p *Process) Signal(sig syscall.Signal) error {
+	if SignalName(sig) == "" {
+		return fmt.Errorf("%w: Windows has no signal %d; there are SIGINT, SIGTERM, SIGBREAK and SIGKILL", ErrUnsupported, sig)
+	}
+	if sig != syscall.SIGKILL && p.stdio.sharesConsole {
+		return fmt.Errorf("%w: %s can't be sent to a job that has inherited the host's console", ErrUnsupported, SignalName(sig))
+	}
+	defer p.nudge()
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	p.signals = append(p.signals, sig)
+	return nil
+}
+
+// SetDeadline replaces the deadline, unless the job is already being stopped.
+func (p *Process) SetDeadline(deadline time.Time) {
+	defer p.nudge()
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	p.deadline = deadline
+}
+
+func (p *Process) nudge() {
+	select {
+	case p.wake <- struct{}{}:
+	default:
+	}
+}
+
+// Close frees the job, once every Output.Copy has returned. From here on the
+// output of spared processes is discarded. If the report said Kept, Close
+// returns a channel that gives their cleanup when they have ended, which Stop
+// brings about. Otherwise it returns nil.
+func (p *Process) Close() <-chan Cleanup {
+	p.stdio.relays.finish()
+	pipes := p.stdio.takeOutputs()
+	if p.cleanup == Kept {
+		gone := make(chan Cleanup, 1)
+		go func() { gone <- p.keep(pipes) }()
+		return gone
+	}
+	if p.cleanup == Released && p.keeper != nil {
+		var handles []windows.Handle
+		for _, pipe := range pipes {
+			handles = append(handles, pipe.Handle)
+		}
+		p.keeper.Drain(handles)
+	}
+	closePipes(pipes)
+	p.free(p.cleanup == Verified)
+	return nil
+}
+
+// keep lets the leftovers run until they end or someone stops them.
+func (p *Process) keep(pipes []*winpipe.Pipe) Cleanup {
+	var discarding sync.WaitGroup
+	for _, pipe := range pipes {
+		discarding.Go(func() { pipe.Copy(func([]byte) {}) })
+	}
+	cleanup := Verified
+	if !p.await(func(o orders) (bool, time.Time) { return o.stopping(), time.Time{} }) {
+		p.leftovers = nil // the report has them
+		cleanup = p.stop()
+	}
+	for _, pipe := range pipes {
+		pipe.Interrupt()
+	}
+	discarding.Wait()
+	closePipes(pipes)
+	p.free(cleanup == Verified)
+	return cleanup
+}
+
+func (p *Process) free(empty bool) {
+	if p.command.Handle != 0 {
+		windows.CloseHandle(p.command.Handle)
+	}
+	if p.job != nil {
+		p.job.Close()
+	}
+	switch {
+	case p.keeper == nil:
+	case empty && !p.keeperSpent:
+		p.keeper.Put()
+	default:
+		p.keeper.Close()
+	}
+}
+
+func closePipes(pipes []*winpipe.Pipe) {
+	for _, pipe := range pipes {
+		pipe.Close()
+	}
+}
