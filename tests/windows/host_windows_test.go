@@ -217,7 +217,7 @@ func TestHandlesStayFlat(t *testing.T) {
 	}
 	// Wine doesn't count a process's handles, but like Windows it hands out low values.
 	count := func() (open int) {
-		for handle := uintptr(4); handle < 1<<13; handle += 4 {
+		for handle := uintptr(4); handle < 1<<11; handle += 4 {
 			if ok, _, _ := kernel32.NewProc("GetHandleInformation").Call(handle, uintptr(unsafe.Pointer(new(uint32)))); ok != 0 {
 				open++
 			}

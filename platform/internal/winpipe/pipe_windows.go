@@ -5,6 +5,7 @@ package winpipe
 import (
 	"crypto/rand"
 	"os"
+	"slices"
 	"unsafe"
 
 	"golang.org/x/sys/windows"
@@ -55,6 +56,18 @@ func New(direction Direction) (near *Pipe, far windows.Handle, err error) {
 		return nil, 0, os.NewSyscallError("CreateFile", err)
 	}
 	return &Pipe{os.NewFile(uintptr(handle), "pipe"), handle}, far, nil
+}
+
+// Write goes in pieces, since the kernel copies all of a write that has to wait
+// into memory that can't be paged.
+func (p *Pipe) Write(data []byte) (written int, err error) {
+	for piece := range slices.Chunk(data, Capacity/2) {
+		n, err := p.File.Write(piece)
+		if written += n; err != nil {
+			return written, err
+		}
+	}
+	return written, nil
 }
 
 // State says how many bytes wait to be read, and whether anyone still has the

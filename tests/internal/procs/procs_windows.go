@@ -1,6 +1,7 @@
 package procs
 
 import (
+	"sync"
 	"unicode/utf16"
 	"unsafe"
 
@@ -31,6 +32,15 @@ const (
 	environmentSizeOffset = unsafe.Offsetof(windows.RTL_USER_PROCESS_PARAMETERS{}.EnvironmentSize)
 )
 
+// described spares a process a second reading. Wine stops a process to read its
+// memory, which is slow, and fatal to one in the midst of a write above 64 KiB.
+var described sync.Map
+
+type identity struct {
+	pid     int
+	created windows.Filetime
+}
+
 func describe(pid int) (arguments, environment []byte) {
 	process, err := windows.OpenProcess(windows.PROCESS_QUERY_INFORMATION|windows.PROCESS_VM_READ, false, uint32(pid))
 	if err != nil {
@@ -38,6 +48,22 @@ func describe(pid int) (arguments, environment []byte) {
 	}
 	defer windows.CloseHandle(process)
 
+	id, unused := identity{pid: pid}, new(windows.Filetime)
+	if windows.GetProcessTimes(process, &id.created, unused, unused, unused) != nil {
+		return nil, nil
+	}
+	if known, ok := described.Load(id); ok {
+		return known.([2][]byte)[0], known.([2][]byte)[1]
+	}
+	arguments, environment = read(process)
+	// A process that is still starting has neither yet.
+	if len(arguments) > 0 && len(environment) > 0 {
+		described.Store(id, [2][]byte{arguments, environment})
+	}
+	return arguments, environment
+}
+
+func read(process windows.Handle) (arguments, environment []byte) {
 	var basic struct {
 		_, peb uintptr
 		_      [4]uintptr
