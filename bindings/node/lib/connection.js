@@ -56,7 +56,7 @@ class Connection {
       message.id = id;
       this.send(message, body);
       if (!background) this.hold();
-      const unwatch = signal && onAbort(signal, () => this.post({ op: "cancel", target: id }));
+      const unwatch = signal && onAbort(signal, () => this.cancel(message));
       this.pending.set(id, {
         message,
         settle: (reply, replyBody) => {
@@ -89,6 +89,14 @@ class Connection {
    */
   post(message) {
     this.send(message, NO_BYTES);
+  }
+
+  /**
+   * A start that has gone out is left to finish, and its Job then stops with an honest result.
+   * @param {Message} message
+   */
+  cancel(message) {
+    if (message.op !== "start") this.post({ op: "cancel", target: message.id });
   }
 
   /**

@@ -231,7 +231,7 @@ class Job {
  * @param {Record<string, any>} spec With the Runner's defaults.
  */
 function openJob(options, spec) {
-  const { live, onStdout, onStderr, liveFormat } = options;
+  const { live, onStdout, onStderr } = options;
   const extraFds = (/** @type {string} */ use) =>
     Object.keys(spec.extra_pipes ?? {})
       .filter((fd) => spec.extra_pipes[fd] === use)
@@ -242,15 +242,12 @@ function openJob(options, spec) {
   if (Array.isArray(live)) {
     for (const stream of live) fds.add(liveModule().descriptorOf("live", stream));
   } else if (live) {
-    const piped = (/** @type {unknown} */ mode) => mode === undefined || mode === "pipe";
-    if (piped(spec.stdout)) fds.add(1);
-    if (piped(spec.stderr) && !spec.merge) fds.add(2);
-    for (const fd of extraFds("output")) fds.add(fd);
+    for (const fd of [1, 2, ...extraFds("output")]) fds.add(fd);
   }
   if (onStdout) fds.add(1);
   if (onStderr) fds.add(2);
   return {
-    liveSpec: { live: fds.size > 0 ? [...fds] : undefined, live_format: liveFormat },
+    live: live === true || (fds.size > 0 ? [...fds] : undefined),
     /** @type {(link: Link, id: number, pid: number) => Job} */
     open: (link, id, pid) => new Job(link, { id, pid, liveFds: [...fds], inputFds }, options),
   };

@@ -64,23 +64,31 @@ class Library extends Connection {
       this.#scheduleTurn();
       return;
     }
-    this.#cancelDeferred(message);
+    this.#cancelIfClosing(message);
     this.#native.send(json, body);
   }
 
   /** @type {Link["call"]} */
   call(message, body, read) {
     const native = this.#native;
-    this.#cancelDeferred(message);
+    this.#cancelIfClosing(message);
     // The command that blocks may be waiting for one that was asked for before it.
     if (isLaunch(message)) this.#sendDeferred(Infinity);
     try {
       let json = native.call(serialize(message, body), body, BLOCK_MS);
-      while (json === undefined) json = native.wait(BLOCK_MS);
+      while (json === undefined) json = this.#block();
       return read(JSON.parse(json), native);
     } finally {
       native.release();
     }
+  }
+
+  /** @type {Link["cancel"]} */
+  cancel(message) {
+    const launch = this.#deferred.get(message.id);
+    if (!launch) return super.cancel(message);
+    message.canceled = true;
+    this.#sendNow(launch);
   }
 
   /** @type {Link["keepAlive"]} */
@@ -103,6 +111,11 @@ class Library extends Connection {
       }
     }
     return (this.#envIsNative && this.#native.environment()) || super.environment();
+  }
+
+  /** A function of its own, because V8 looks for a termination on entering one, but seldom in a loop. */
+  #block() {
+    return this.#native.wait(BLOCK_MS);
   }
 
   /** Replies are taken once a turn. Node would go on calling this while they come, and starve its timers. */
@@ -145,20 +158,12 @@ class Library extends Connection {
   }
 
   /**
-   * A cancel or a close must not overtake the launches that it is about.
+   * A Runner's close must not overtake its launches.
    * @param {Message} message
    */
-  #cancelDeferred({ op, target, runner }) {
-    if (this.#deferred.size === 0) return;
-    const launches =
-      op === "runner.close"
-        ? [...this.#deferred.values()].filter((launch) => launch.message.runner === runner)
-        : [this.#deferred.get(target)];
-    for (const launch of launches) {
-      if (!launch) continue;
-      launch.message.canceled = true;
-      this.#sendNow(launch);
-    }
+  #cancelIfClosing({ op, runner }) {
+    if (op !== "runner.close") return;
+    for (const { message } of this.#deferred.values()) if (message.runner === runner) this.cancel(message);
   }
 
   /** @param {{message: Message, body: Uint8Array}} launch */

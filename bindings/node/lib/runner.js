@@ -38,9 +38,9 @@ function prepare(scope, command, options) {
  * @returns {Promise<InstanceType<typeof Job>>}
  */
 function startJob(scope, translation, asRun) {
-  const { liveSpec, open } = openJob(translation.local, { ...scope.spec, ...translation.spec });
+  const { live, open } = openJob(translation.local, { ...scope.spec, ...translation.spec });
   /** @type {Message} */
-  const message = { op: "start", spec: { ...translation.spec, ...liveSpec }, as_run: asRun };
+  const message = { op: "start", spec: { ...translation.spec, live }, as_run: asRun };
   return launch(message, {
     runnerOn: scope.runnerOn,
     input: translation.input,
@@ -61,18 +61,18 @@ async function runIn(scope, command, options) {
   if (/** @type {StartOptions} */ (options)?.live)
     throw typeError("live", "needs start: run takes onStdout and onStderr");
   local.live = undefined;
-  /** @type {Message} */
-  const message = { op: "run", spec };
-  if ((local.onStdout || local.onStderr) && !local.signal?.aborted) {
-    const job = await startJob(scope, translation, true).catch((error) => {
-      if (kindOf(error) !== "canceled" && !(local.signal?.aborted && error === local.signal.reason)) throw error;
-    });
-    if (job instanceof Job) return runToEnd(job);
-    // A cancelled start has no result to give. A cancelled run has one, and starts nothing.
-    message.canceled = true;
+  const { signal, check } = local;
+  if (!local.onStdout && !local.onStderr) {
+    const how = { runnerOn: scope.runnerOn, input, signal, decode: toResult };
+    return checked(await launch({ op: "run", spec }, how), check);
   }
-  const how = { runnerOn: scope.runnerOn, input, signal: local.signal, decode: toResult };
-  return checked(await launch(message, how), local.check);
+  const job = await startJob(scope, translation, true).catch((error) => {
+    if (kindOf(error) !== "canceled" && !(signal?.aborted && error === signal.reason)) throw error;
+  });
+  if (job) return runToEnd(job);
+  // A cancelled start has no result to give. A cancelled run has one, and needs no Runner, which may be closed.
+  const canceled = { op: "run", spec: { ...scope.spec, ...spec }, canceled: true };
+  return checked(await launch(canceled, { decode: toResult }), check);
 }
 
 /**
@@ -119,7 +119,7 @@ class Runner {
         if (this.#closed) throw toError({ kind: "closed", message: "the Runner is closed" });
         if (!this.#handles.has(link)) {
           /** @type {Message} */
-          const message = { op: "runner.open", spec: { ...spec, live_format: local.liveFormat } };
+          const message = { op: "runner.open", spec };
           link.requestSync(message, { body });
           this.#handles.set(link, Number(message.id));
         }

@@ -1,6 +1,6 @@
 "use strict";
 
-const { camelCase, typeError } = require("./errors.js");
+const { camelCase, toError, typeError } = require("./errors.js");
 
 /** @import {Command, StartOptions} from "../index.js" */
 /**
@@ -59,7 +59,10 @@ function scalar(name, value) {
   if (typeof value === "string") return wellFormed(value);
   if (typeof value === "number") {
     if (Number.isFinite(value)) return value;
-    return value === Infinity && name.startsWith("max") ? null : String(value);
+    if (name.endsWith("Ms")) return String(value);
+    if (!name.startsWith("max")) throw typeError(name, `can't be ${value}`);
+    if (value === Infinity) return null;
+    throw toError({ kind: "invalid", option: name, message: `${name} can't be ${value}` });
   }
   if (typeof value === "boolean" || value === null || value === undefined) return value;
   if (classOf(value) === "Uint8Array")
@@ -134,6 +137,7 @@ function translate(options) {
       const [type, fits] = LOCAL_TYPES[name];
       if (value !== null && !fits(value)) throw typeError(name, `must be ${type}`);
       translation.local[name] = value ?? undefined;
+      if (name === "liveFormat") translation.spec.live_format = value;
     } else {
       throw unknownOption(name, [...WIRE_NAMES.keys(), ...Object.keys(LOCAL_TYPES)]);
     }

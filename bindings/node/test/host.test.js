@@ -1,0 +1,259 @@
+"use strict";
+
+// What pinfold does to, and takes from, the process that it runs in. Each test has a process of its own.
+
+const assert = require("node:assert/strict");
+const fs = require("node:fs");
+const { describe, test } = require("node:test");
+const { alive, dies, host, install, isNode, tempDir } = require("./harness.js");
+
+describe("the host", { concurrency: 4 }, () => {
+  test("exits when idle, and takes kept and unreferenced jobs along", async () => {
+    const pids = await host(async ({ run, start }) => {
+      const kept = await run("setsid sleep 40 & echo $!", { onLeftovers: "keep" });
+      const job = await start(["sleep", "40"], { onStdout() {} });
+      console.log(kept.stdout.trim(), job.unref().pid);
+    }).output();
+    await Promise.all(pids.split(" ").map(dies));
+  });
+
+  test("stays for a job, and for a wait on an unreferenced one", async () => {
+    const output = await host(async ({ start }) => {
+      console.log((await (await start("sleep .2")).unref().wait()).outcome);
+      (await start("sleep .2; echo late", { onStdout: console.log })).unref().ref();
+    }).output();
+    assert.equal(output, "exited\nlate");
+  });
+
+  for (const ending of ["exit", "SIGKILL", "SIGINT"]) {
+    test(`ends its jobs by ${ending}`, async () => {
+      const { child, line, done } = host(async ({ start }) => {
+        process.stdin.once("data", () => process.exit(7));
+        await start("setsid sleep 40 & echo $!; wait", { liveFormat: "lines", onStdout: console.log });
+      });
+      const pid = await line();
+      assert.ok(alive(pid));
+      if (ending === "exit") child.stdin.write("\n");
+      else child.kill(ending);
+      const { code, signal } = await done;
+      assert.equal(signal ?? code, ending === "exit" ? 7 : ending);
+      await dies(pid);
+    });
+  }
+
+  test("gives each command its state at the call", () =>
+    host(async ({ run, runSync }, assert, { tempDir }) => {
+      await run("true");
+      const dirs = [tempDir(), tempDir()];
+      const burst = Array.from({ length: 40 }, (_, index) => {
+        process.env.STEP = String(index);
+        process.chdir(dirs[index % 2]);
+        return run("echo $STEP; pwd -P");
+      });
+      process.chdir("/");
+      for (const [index, { stdout }] of (await Promise.all(burst)).entries()) {
+        assert.equal(stdout, `${index}\n${dirs[index % 2]}\n`);
+      }
+      delete process.env.STEP;
+      assert.doesNotMatch(runSync(["env"]).stdout, /^STEP=|PROBE/m);
+      process.umask(0o27);
+      assert.equal(runSync("umask").stdout, "0027\n");
+      process.env = { ONLY: "this" };
+      assert.equal(runSync(["/usr/bin/env"]).stdout, "ONLY=this\n");
+    }).output());
+
+  test("lends its stdio, and its slow reader costs no output", async () => {
+    const { child, done } = host(async ({ run, runSync }) => {
+      // This makes Node's stdout non-blocking, which a command doesn't expect.
+      process.stdout.write("");
+      await run("cat; echo err >&2", { stdin: "inherit", stdout: "inherit", stderr: "inherit" });
+      runSync("head -c 3000000 /dev/zero", { stdout: "inherit", stderr: "inherit" });
+    });
+    child.stdout.pause();
+    child.stdin.end("in");
+    child.stderr.once("data", () => setTimeout(() => child.stdout.resume(), 200));
+    const { stdout, stderr } = await done;
+    assert.deepEqual([stderr, stdout.slice(0, 2), stdout.length], ["err\n", "in", 3_000_002]);
+  });
+
+  test("keeps its timers and its thread pool under a flood", () =>
+    host(
+      async ({ run }, assert) => {
+        const abort = new AbortController();
+        const jobs = [
+          run(["sleep", "40"], { signal: abort.signal }),
+          run(["yes"], { signal: abort.signal, onStdout() {} }),
+        ];
+        for (let step = 0; step < 20; step++) {
+          await new Promise((resolve) => setTimeout(resolve, 5));
+          await require("node:fs/promises").stat("/");
+        }
+        abort.abort();
+        for (const { outcome } of await Promise.all(jobs)) assert.equal(outcome, "canceled");
+      },
+      { env: { UV_THREADPOOL_SIZE: "1" } },
+    ).output());
+
+  test("frees a Job that it forgot, which can then end", () =>
+    host(
+      async ({ start }, _, { alive, eventually }) => {
+        let text = "";
+        const forget = async (command, options) => (await start(command, options)).pid;
+        const pids = [
+          await forget("cat", { stdin: "pipe" }),
+          await forget("head -c 9000000 /dev/zero", { live: true }),
+          await forget("cat; head -c 9000000 /dev/zero >&2; echo end", {
+            stdin: "pipe",
+            live: true,
+            onStdout: (data) => (text += data),
+          }),
+        ];
+        await eventually(() => {
+          globalThis.gc();
+          return text === "end\n" && !pids.some((pid) => alive(pid));
+        });
+      },
+      { flags: ["--expose-gc"] },
+    ).output());
+
+  test("refuses a transport that doesn't exist", () =>
+    host(async ({ run }, assert) => assert.rejects(run("true"), /PINFOLD_TRANSPORT must be .*"pigeon"/), {
+      env: { PINFOLD_TRANSPORT: "pigeon" },
+    }).output());
+
+  test("is told what an install lacks", async () => {
+    await host(async ({ run }, assert) => assert.rejects(run("true"), /install the optional package pinfold-linux-/), {
+      from: install(tempDir(), []),
+    }).output();
+    const broken = install(tempDir(), []);
+    fs.writeFileSync(`${broken}/native/pinfold`, "");
+    await host(async ({ run }, assert) => assert.rejects(run("true"), /cannot load|EACCES|denied/i), {
+      from: broken,
+    }).output();
+  });
+
+  test("prefers the platform's package", async () => {
+    const dir = tempDir();
+    const from = install(dir);
+    const name = `pinfold-linux-${process.arch}-gnu`;
+    fs.renameSync(`${from}/native`, `${dir}/node_modules/${name}`);
+    fs.writeFileSync(`${dir}/node_modules/${name}/package.json`, JSON.stringify({ name }));
+    const manifest = { ...require("../package.json"), optionalDependencies: { [name]: "*" } };
+    fs.writeFileSync(`${from}/package.json`, JSON.stringify(manifest));
+    await host(async ({ run }) => run("true", { check: true }), { from }).output();
+  });
+
+  test("runs commands as the user that it has become", { skip: process.getuid() !== 0 || !isNode }, async () => {
+    const dir = fs.mkdtempSync("/tmp/pinfold-user-");
+    try {
+      fs.chmodSync(dir, 0o755);
+      const from = install(dir, []);
+      for (const name of ["pinfold", "libpinfold.so", "pinfold.node"]) {
+        fs.copyFileSync(`${__dirname}/../../../build/${name}`, `${from}/native/${name}`);
+      }
+      await host(
+        async ({ Runner }, assert) => {
+          const runner = new Runner({ env: { A: "default" } });
+          const job = await runner.start(["sleep", "40"]);
+          process.removeAllListeners("exit");
+          process.setuid(65534);
+          assert.equal((await runner.run("id -u; echo $A")).stdout, "65534\ndefault\n");
+          assert.equal(runner.runSync("id -u").stdout, "65534\n");
+          await runner.close();
+          assert.equal((await job.wait()).cleanup, "verified");
+        },
+        { from, cwd: "/", env: { TMPDIR: dir } },
+      ).output();
+    } finally {
+      fs.rmSync(dir, { recursive: true });
+    }
+  });
+});
+
+describe("a worker", { concurrency: 4 }, () => {
+  for (const ending of ["idle", "terminate", "terminate in runSync", "exit"]) {
+    test(`has its own env and jobs, which end by ${ending}`, () =>
+      host(
+        async ({ run, start }, assert, { PACKAGE, alive, dies, eventually, tempDir }) => {
+          const { Worker } = require("node:worker_threads");
+          const fs = require("node:fs");
+          const [dir, ending] = [tempDir(), process.env.ENDING];
+          async function inWorker({ run, runSync }, cwd, ending) {
+            process.env.WHO = "worker";
+            const daemon = "setsid sleep 40 & echo $WHO $! >tmp; mv tmp up";
+            if (ending === "terminate in runSync") runSync(`${daemon}; wait`, { cwd });
+            if (ending === "terminate") await run(`${daemon}; wait`, { cwd, onStdout() {} });
+            await run(daemon, { cwd, onLeftovers: "keep" });
+            if (ending === "exit") process.exit();
+          }
+          const [from, ...given] = [PACKAGE, dir, ending].map((text) => JSON.stringify(text));
+          fs.writeFileSync(`${dir}/worker.cjs`, `(${inWorker})(require(${from}), ${given})`);
+          const bystander = await start(["sleep", "40"]);
+          const worker = new Worker(`${dir}/worker.cjs`, { env: { ...process.env } });
+          const exited = new Promise((resolve) => worker.on("exit", resolve));
+          await eventually(() => fs.existsSync(`${dir}/up`));
+          const [who, pid] = fs.readFileSync(`${dir}/up`, "utf8").split(" ");
+          const began = Date.now();
+          if (ending.startsWith("terminate")) worker.terminate();
+          await exited;
+          await dies(pid);
+          assert.ok(Date.now() - began < 4000);
+          assert.deepEqual([who, (await run("echo $WHO")).stdout, alive(bystander.pid)], ["worker", "\n", true]);
+          await bystander.stop();
+        },
+        { env: { ENDING: ending } },
+      ).output());
+  }
+});
+
+describe("a server", { concurrency: 4 }, () => {
+  const env = { PINFOLD_TRANSPORT: "stdio" };
+
+  test("that dies loses its jobs honestly, and gets a successor", () =>
+    host(
+      async ({ Runner }, assert, { dies, ancestorBelow }) => {
+        const runner = new Runner({ env: { A: "default" } });
+        const job = await runner.start(["sleep", "40"], { live: true });
+        const running = runner.run(["sleep", "40"]);
+        const reading = job[Symbol.asyncIterator]().next();
+        process.kill(ancestorBelow(job.pid, process.pid), "SIGKILL");
+        for (const { outcome, cleanup } of [await running, await job.wait(), await job.stop()]) {
+          assert.deepEqual([outcome, cleanup], ["lost", "unverified"]);
+        }
+        assert.deepEqual([(await reading).done, job.result.pid], [true, job.pid]);
+        await assert.rejects(job.read(), { kind: "closed" });
+        await dies(job.pid);
+
+        const next = await runner.start(["sleep", "40"]);
+        const lost = runner.runSync(`kill -9 ${ancestorBelow(next.pid, process.pid)}; sleep 40`);
+        assert.deepEqual([lost.outcome, (await next.wait()).outcome], ["lost", "lost"]);
+        assert.match(lost.render(), /lost/);
+        assert.equal(runner.runSync("echo $A").stdout, "default\n");
+        await runner.close();
+      },
+      { env },
+    ).output());
+
+  test("is replaced when a descriptor to inherit is, and keeps its jobs", { skip: !isNode }, () =>
+    host(
+      async ({ run, start }, assert, { alive, tempDir }) => {
+        const fs = require("node:fs");
+        const job = await start(["sleep", "40"]);
+        const file = `${tempDir()}/in`;
+        fs.writeFileSync(file, "new");
+        fs.closeSync(0);
+        assert.equal(fs.openSync(file), 0);
+        assert.equal((await run("cat", { stdin: "inherit" })).stdout, "new");
+        assert.ok(alive(job.pid));
+        assert.equal((await job.stop()).cleanup, "verified");
+      },
+      { env },
+    ).output(),
+  );
+
+  test("of another version is refused", async () => {
+    const from = install(tempDir());
+    fs.writeFileSync(`${from}/package.json`, JSON.stringify({ ...require("../package.json"), version: "9.9.9" }));
+    await host(async ({ run }, assert) => assert.rejects(run("true"), /not 9\.9\.9/), { from, env }).output();
+  });
+});
