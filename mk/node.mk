@@ -23,7 +23,7 @@ $(NODE_MODULES): bindings/node/package-lock.json
 
 .PHONY: test-node lint-node
 test-node: build/pinfold $(LIBRARY) build/pinfold.node $(NODE_MODULES)
-	$(NODE) --test bindings/node/test/*.test.js
+	$(NODE) bindings/node/test/runtimes.js $(NODE_RUNS)
 
 lint-node: $(NODE_MODULES)
 	$(NODE_BIN)/biome ci --error-on-warnings .

@@ -182,6 +182,15 @@ function serialize(message, body) {
   return json;
 }
 
+/** A directory that was deleted has no name, which must not fail a command that has a `cwd` of its own. */
+function currentDirectory() {
+  try {
+    return process.cwd();
+  } catch {
+    return `/proc/${process.pid}/cwd`;
+  }
+}
+
 /** @param {Message} message */
 function isLaunch(message) {
   return message.op === "run" || message.op === "start";
@@ -192,4 +201,4 @@ function isLaunch(message) {
 /** The end to ask a Body for, to get all of it. */
 const WHOLE = Number.MAX_SAFE_INTEGER;
 
-module.exports = { Connection, WHOLE, isLaunch, serialize };
+module.exports = { Connection, WHOLE, currentDirectory, isLaunch, serialize };

@@ -253,4 +253,6 @@ function openJob(options, spec) {
   };
 }
 
+/** @typedef {Job} StartedJob The class as a type, for other modules. */
+
 module.exports = { Job, openJob, runToEnd };

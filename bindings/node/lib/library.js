@@ -1,7 +1,7 @@
 "use strict";
 
 const { setImmediate } = require("node:timers");
-const { Connection, isLaunch, serialize } = require("./connection.js");
+const { Connection, currentDirectory, isLaunch, serialize } = require("./connection.js");
 const { toError } = require("./errors.js");
 
 /** @import {Body, Link, Message} from "./connection.js" */
@@ -59,7 +59,7 @@ class Library extends Connection {
   send(message, body) {
     const json = serialize(message, body);
     if (isLaunch(message) && (++this.#launches > LAUNCHES_AT_ONCE || this.#deferred.size > 0)) {
-      message.host.cwd = process.cwd();
+      message.host.cwd = currentDirectory();
       this.#deferred.set(message.id, { message, body });
       this.#scheduleTurn();
       return;

@@ -97,7 +97,9 @@ class LiveStreams {
     const next = async () => {
       if (!early) {
         // The read that was under way may still bring a piece of these streams.
+        this.#link.hold();
         await readAhead?.done;
+        this.#link.release();
         early = this.#takeBacklog(fds).reverse();
         const lost = fds.find((fd) => this.#overflowed.has(fd));
         if (lost !== undefined) throw overflowError(lost);

@@ -2,8 +2,9 @@
 
 /**
  * @typedef {object} RelayData
- * @property {string} executable
- * @property {string[]} args
+ * @property {string[]} argv
+ * @property {number[]} pipes Where in `options.stdio` the requests and the replies go.
+ * @property {string} [owner] A path that is there for as long as the thread that wants the server.
  * @property {import("node:child_process").SpawnOptions} options
  * @property {import("node:worker_threads").MessagePort} port Takes requests, and null to end the server.
  * @property {import("node:worker_threads").MessagePort} blockingPort Gives the replies to blocking calls.
@@ -21,9 +22,11 @@
  */
 function relay(load) {
   /** @type {RelayData} */
-  const { executable, args, options, port, blockingPort, shared } = load("node:worker_threads").workerData;
-  /** @type {import("node:child_process").ChildProcessWithoutNullStreams} */
+  const { argv, pipes, owner, options, port, blockingPort, shared } = load("node:worker_threads").workerData;
+  /** @type {import("node:child_process").ChildProcess} */
   let server;
+  /** @type {import("node:stream").Duplex} */
+  let requests;
   let complaint = "";
   let blockingId = -1;
 
@@ -41,9 +44,10 @@ function relay(load) {
   });
 
   try {
-    server = load("node:child_process").spawn(executable, args, options);
+    server = load("node:child_process").spawn(argv[0], argv.slice(1), options);
     server.on("error", (error) => replies.emit("end", error.message));
-    server.stdin.on("error", () => {}); // The close tells of it.
+    requests = /** @type {typeof requests} */ (server.stdio[pipes[0]]);
+    requests.on("error", () => {}); // The close tells of it.
   } catch (error) {
     replies.emit("end", String(error));
     return;
@@ -55,9 +59,15 @@ function relay(load) {
     if (complaint.length < 1000) complaint += text;
   });
 
+  // Deno, and Bun before 1.4, let this worker outlive the one that started it, and give no event for that.
+  if (owner) {
+    const watch = setInterval(() => load("node:fs").existsSync(owner) || requests.end(), 250);
+    server.on("close", () => clearInterval(watch));
+  }
+
   port.on("message", (/** @type {{json: string, body: Uint8Array, blockingId?: number} | null} */ request) => {
     if (request === null) {
-      server.stdin.end();
+      requests.end();
       return;
     }
     blockingId = request.blockingId ?? blockingId;
@@ -68,15 +78,15 @@ function relay(load) {
     frame.writeUInt32LE(request.body.length, 4);
     frame.write(request.json, 8);
     if (small) frame.set(request.body, 8 + size);
-    server.stdin.write(frame);
-    if (!small) server.stdin.write(request.body);
+    requests.write(frame);
+    if (!small) requests.write(request.body);
   });
 
   // The parts of the frame being read: its lengths, its JSON and its body.
   let parts = [Buffer.alloc(8)];
   let index = 0;
   let filled = 0;
-  server.stdout.on("data", (/** @type {Buffer} */ chunk) => {
+  server.stdio[pipes[1]]?.on("data", (/** @type {Buffer} */ chunk) => {
     for (let offset = 0; ; ) {
       const copied = chunk.copy(parts[index], filled, offset);
       offset += copied;

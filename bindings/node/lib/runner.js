@@ -2,7 +2,7 @@
 
 const { ASYNC_DISPOSE, DISPOSE } = require("./dispose.js");
 const { kindOf, toError, typeError } = require("./errors.js");
-const { Job, openJob, runToEnd } = require("./job.js");
+const { openJob, runToEnd } = require("./job.js");
 const { launch, launchSync } = require("./launch.js");
 const { checked, toResult } = require("./result.js");
 const { translate, translateLaunch } = require("./spec.js");
@@ -35,7 +35,7 @@ function prepare(scope, command, options) {
  * @param {Scope} scope
  * @param {Translation} translation
  * @param {boolean} [asRun]
- * @returns {Promise<InstanceType<typeof Job>>}
+ * @returns {Promise<import("./job.js").StartedJob>}
  */
 function startJob(scope, translation, asRun) {
   const { live, open } = openJob(translation.local, { ...scope.spec, ...translation.spec });
@@ -139,7 +139,7 @@ class Runner {
     return runSyncIn(this.#scope, command, options);
   }
 
-  /** @type {(command: Command, options?: StartOptions) => Promise<InstanceType<typeof Job>>} */
+  /** @type {(command: Command, options?: StartOptions) => Promise<import("./job.js").StartedJob>} */
   async start(command, options) {
     return startJob(this.#scope, prepare(this.#scope, command, options));
   }

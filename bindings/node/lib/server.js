@@ -2,8 +2,9 @@
 
 const fs = require("node:fs");
 const { MessageChannel, Worker, isMainThread, receiveMessageOnPort } = require("node:worker_threads");
-const { Connection, serialize } = require("./connection.js");
+const { Connection, currentDirectory, serialize } = require("./connection.js");
 const { toError } = require("./errors.js");
+const { isOldBun } = require("./transport.js");
 const { relay } = require("./relay.js");
 
 /** @import {Body, Link, Message, Reply} from "./connection.js" */
@@ -11,6 +12,9 @@ const { relay } = require("./relay.js");
 
 const [POSTED, PID, EXITED] = [0, 1, 2];
 const HELLO_MS = 30_000;
+// Bun can't terminate a worker in the middle of a wait.
+const BLOCK_MS = 100;
+const orphansWorkers = isOldBun || Boolean(process.versions.deno);
 const linux = process.platform === "linux";
 
 /** @type {Set<Server>} */
@@ -45,16 +49,28 @@ function readLink(path) {
   }
 }
 
-/** @returns {Pick<RelayData, "args" | "options">} */
-function serveCommand() {
-  const args = ["serve", "--host-pid", String(process.pid)];
-  // Detached, so that neither the terminal's Ctrl-C nor libuv's own Job Object reaches it.
-  const options = { detached: true, windowsHide: true, env: { ...process.env } };
-  if (process.platform === "win32") return { args, options: { ...options, stdio: ["pipe", "pipe", "inherit"] } };
-  return {
-    args: [...args, "--host-stdio", "3,4,5"],
-    options: { ...options, stdio: ["pipe", "pipe", "pipe", 0, 1, 2] },
-  };
+/**
+ * The server needs the host's stdio for `inherit`, on descriptors that don't carry the protocol.
+ * @param {string} executable
+ * @returns {Pick<RelayData, "argv" | "options" | "pipes">}
+ */
+function serveCommand(executable) {
+  const serve = [executable, "serve", "--host-pid", String(process.pid)];
+  /** @type {(argv: string[], stdio: import("node:child_process").StdioOptions, pipes?: number[]) => any} */
+  const command = (argv, stdio, pipes = [0, 1]) => ({
+    argv,
+    pipes,
+    // Detached, so that neither the terminal's Ctrl-C nor libuv's own Job Object reaches it.
+    options: { stdio, detached: true, windowsHide: true, env: { ...process.env } },
+  });
+  if (process.platform !== "win32" && !process.versions.bun && !process.versions.deno) {
+    return command([...serve, "--host-stdio", "3,4,5"], ["pipe", "pipe", "pipe", 0, 1, 2]);
+  }
+  if (process.platform === "win32" || !fs.existsSync("/bin/sh")) return command(serve, ["pipe", "pipe", "inherit"]);
+  // Bun and Deno can pass 0 and 1 only as themselves, so a shell moves them before it becomes the server.
+  const shell = ["/bin/sh", "-c", 'exec "$@" 5<&0 6>&1 <&3 >&4 3>&- 4>&-', "sh"];
+  const stdio = /** @type {const} */ (["inherit", "inherit", "inherit", "pipe", "pipe"]);
+  return command([...shell, ...serve, "--host-stdio", "5,6,2"], [...stdio], [3, 4]);
 }
 
 /** The connection to a `pinfold serve` of this thread's own. */
@@ -78,13 +94,18 @@ class Server extends Connection {
   /** @param {string} executable */
   constructor(executable) {
     super();
+    try {
+      fs.accessSync(executable, fs.constants.X_OK);
+    } catch (cause) {
+      throw toError({ kind: "keeper", message: `cannot start pinfold serve: ${/** @type {Error} */ (cause).message}` });
+    }
     const [loop, blocking] = [new MessageChannel(), new MessageChannel()];
     this.#port = loop.port1;
     this.#blockingPort = blocking.port1;
     /** @type {RelayData} */
     const workerData = {
-      executable,
-      ...serveCommand(),
+      ...serveCommand(executable),
+      owner: orphansWorkers && !isMainThread && this.#thread ? `/proc/self/task/${this.#thread}` : undefined,
       port: loop.port2,
       blockingPort: blocking.port2,
       shared: this.#shared,
@@ -143,7 +164,7 @@ class Server extends Connection {
 
   /** @type {Link["host"]} */
   host(envSize) {
-    return { env_size: envSize, cwd: process.cwd(), thread: this.#thread };
+    return { env_size: envSize, cwd: currentDirectory(), thread: this.#thread };
   }
 
   usable() {
@@ -186,13 +207,14 @@ class Server extends Connection {
    * @returns {Relayed}
    */
   #block(timeoutMs) {
-    for (;;) {
+    for (let waited = 0; waited < timeoutMs; ) {
       // The count is read first, so a post after the look below ends the wait at once.
       const posted = Atomics.load(this.#shared, POSTED);
       const received = receiveMessageOnPort(this.#blockingPort);
       if (received) return received.message;
-      if (Atomics.wait(this.#shared, POSTED, posted, timeoutMs) === "timed-out") return { ended: "it doesn't answer" };
+      if (Atomics.wait(this.#shared, POSTED, posted, BLOCK_MS) === "timed-out") waited += BLOCK_MS;
     }
+    return { ended: "it doesn't answer" };
   }
 
   /**
@@ -222,7 +244,8 @@ class Server extends Connection {
     running.delete(this);
     this.#port.close();
     this.#blockingPort.close();
-    this.#worker.terminate();
+    // As that worker ended, Bun before 1.4 would close the pipes again, whoever has their numbers by then.
+    if (!isOldBun) this.#worker.terminate();
     for (const { message } of this.pending.values()) this.deliver(this.#replyOfTheDead(message), NO_BODY);
   }
 

@@ -10,10 +10,12 @@ let connect;
 /** @type {Link | undefined} */
 let current;
 
+const isOldBun = /^(0|1\.[0-3])\./.test(process.versions.bun ?? "");
+
 /** @param {boolean} musl */
 function whyNoLibrary(musl) {
   if (musl) return "musl can't load a Go library";
-  if (/^(0|1\.[0-3])\./.test(process.versions.bun ?? "")) return "Bun below 1.4 hangs with a Go library";
+  if (isOldBun) return "Bun below 1.4 hangs with a Go library";
   return undefined;
 }
 
@@ -44,4 +46,4 @@ function connection() {
   return current;
 }
 
-module.exports = { connection };
+module.exports = { connection, isOldBun };

@@ -56,6 +56,10 @@ describe("the host", { concurrency: 4 }, () => {
       }
       delete process.env.STEP;
       assert.doesNotMatch(runSync(["env"]).stdout, /^STEP=|PROBE/m);
+      process.chdir(dirs[0]);
+      require("node:fs").rmdirSync(dirs[0]);
+      assert.equal(runSync(["pwd"], { cwd: "/" }).stdout, "/\n");
+      process.chdir("/");
       process.umask(0o27);
       assert.equal(runSync("umask").stdout, "0027\n");
       process.env = { ONLY: "this" };
@@ -127,7 +131,7 @@ describe("the host", { concurrency: 4 }, () => {
     }).output();
     const broken = install(tempDir(), []);
     fs.writeFileSync(`${broken}/native/pinfold`, "");
-    await host(async ({ run }, assert) => assert.rejects(run("true"), /cannot load|EACCES|denied/i), {
+    await host(async ({ run }, assert) => assert.rejects(run("true"), /cannot load|EACCES/), {
       from: broken,
     }).output();
   });
@@ -172,7 +176,9 @@ describe("the host", { concurrency: 4 }, () => {
 
 describe("a worker", { concurrency: 4 }, () => {
   for (const ending of ["idle", "terminate", "terminate in runSync", "exit"]) {
-    test(`has its own env and jobs, which end by ${ending}`, () =>
+    // Deno lets a terminated worker's JavaScript run on.
+    const skip = Boolean(process.versions.deno) && ending.endsWith("runSync");
+    test(`has its own env and jobs, which end by ${ending}`, { skip }, () =>
       host(
         async ({ run, start }, assert, { PACKAGE, alive, dies, eventually, tempDir }) => {
           const { Worker } = require("node:worker_threads");
@@ -202,7 +208,8 @@ describe("a worker", { concurrency: 4 }, () => {
           await bystander.stop();
         },
         { env: { ENDING: ending } },
-      ).output());
+      ).output(),
+    );
   }
 });
 

@@ -3,7 +3,7 @@
 const assert = require("node:assert/strict");
 const { describe, test } = require("node:test");
 const { run, start } = require("../index.js");
-const { alive, sleep } = require("./harness.js");
+const { alive, host, sleep } = require("./harness.js");
 
 async function collect(iterable) {
   const items = [];
@@ -43,6 +43,7 @@ describe("Job", { concurrency: true }, () => {
   test("waitFor takes JavaScript's patterns", async () => {
     const job = await start(["printf", "%s\\n", "Up at http://h:80/ é😀", "\\u0041"]);
     assert.deepEqual((await job.waitFor(/up at http:\/\/(?<host>\w+):(\d+)(x)?/gi)).groups, ["h", "80", null]);
+    // biome-ignore lint/correctness/noEmptyCharacterClassInRegex: RE2 lacks this form
     assert.equal((await job.waitFor(/\u00e9\ud83d\ude00[^]\\u0041/)).match, "é😀\n\\u0041");
     assert.equal((await job.waitFor(/\u{1f600}.\\/su)).match, "😀\n\\");
     await assert.rejects(job.waitFor(/a(?=t)/), TypeError);
@@ -158,6 +159,15 @@ describe("live output", { concurrency: true }, () => {
     await job.wait();
     assert.ok((await collect(job.stdout)).join("") === numbers(600_000));
     assert.deepEqual(await collect(job.stderr), ["ready\n"]);
+  });
+
+  test("a reader that takes over from a wait keeps the host alive", async () => {
+    const output = await host(async ({ start }) => {
+      const job = await start("echo up; sleep .3; echo late", { live: true });
+      await job.unref().waitFor("up");
+      for await (const text of job.stdout) process.stdout.write(text);
+    }).output();
+    assert.equal(output, "up\nlate");
   });
 
   test("a reader that joins a wait loses nothing", async () => {
