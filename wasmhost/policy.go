@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"math"
 	"os"
 	"path"
 	"path/filepath"
@@ -112,7 +113,7 @@ func parsePolicy(text []byte) (*Policy, error) {
 		return nil, err
 	}
 	if jsontext.Value(text).Kind() != '{' {
-		return nil, errors.New("it must be a JSON object, in UTF-8")
+		return nil, errors.New("it must be a JSON object in UTF-8, with no comment or other text before it")
 	}
 	// The version is read first, or a later format would fail on some new key.
 	header := struct {
@@ -123,10 +124,20 @@ func parsePolicy(text []byte) (*Policy, error) {
 	}
 	// The defaults go in first, so that a limit written as 0 or null is seen.
 	policy := &Policy{Version: policyVersion, Limits: Limits{}.withDefaults()}
-	if err := json.Unmarshal(text, policy, json.RejectUnknownMembers(true)); err != nil {
+	if err := json.Unmarshal(text, policy, json.RejectUnknownMembers(true), json.WithUnmarshalers(json.UnmarshalFunc(readLimit))); err != nil {
 		return nil, locate(err, text)
 	}
 	return policy, policy.check()
+}
+
+// readLimit takes 60000.0 and 6e4 too, which is how programs often write them.
+func readLimit(text []byte, limit *int64) error {
+	var number float64
+	if err := json.Unmarshal(text, &number); err != nil || number != math.Trunc(number) {
+		return errors.New("not a whole number")
+	}
+	*limit = int64(max(0, min(number, 1<<53)))
+	return nil
 }
 
 func versionError(version int) error {

@@ -24,7 +24,8 @@ func TestAPolicyReadsAsPeopleSaveIt(t *testing.T) {
 	}
 	wide, err := unicode.UTF16(unicode.LittleEndian, unicode.UseBOM).NewEncoder().String(samplePolicy)
 	require.NoError(t, err)
-	for _, text := range []string{samplePolicy, "\uFEFF" + samplePolicy, strings.ReplaceAll(samplePolicy, "\n", "\r\n"), "\n\t" + samplePolicy, wide} {
+	for _, text := range []string{samplePolicy, "\uFEFF" + samplePolicy, strings.ReplaceAll(samplePolicy, "\n", "\r\n"), "\n\t" + samplePolicy, wide,
+		strings.Replace(samplePolicy, "60000", "60000.0", 1)} {
 		write(t, filepath.Join(dir, "policy.json"), text)
 		got, err := ReadPolicy(filepath.Join(dir, "policy.json"))
 		require.NoError(t, err)
