@@ -30,7 +30,8 @@ test-wasm: c-plugin build/pinfold build/plugins/bash.wasm
 	$(GO_TEST) -count=1 -race -run 'Concurrent|TakeTurns|Cancelling|Interrupting|Stopped|Cache' ./wasmhost
 
 bench-plugins: c-plugin
-	$(GO_TEST) -run '^$$' -bench . ./wasmhost
+	$(GO_TEST) -run '^$$' -bench Command -benchtime 4000x ./wasmhost
+	$(GO_TEST) -run '^$$' -bench Load ./wasmhost
 
 lint-wasm:
 	$(GO_GUEST) $(GO) vet -trimpath ./bindings/wasm/... ./wasmhost/testdata/guest

@@ -2,6 +2,7 @@ package wasmhost
 
 import (
 	"context"
+	"math/rand/v2"
 	"slices"
 	"testing"
 	"time"
@@ -11,21 +12,23 @@ import (
 	"github.com/pinfold-dev/pinfold/core"
 )
 
-// BenchmarkCommand takes turns between the two ways of running one command, so
+// BenchmarkCommand mixes the two ways of running one command at random, so
 // that both meet the same noise, and reports the medians.
 func BenchmarkCommand(b *testing.B) {
 	ctx := context.Background()
 	compare := func(b *testing.B, plugin *Plugin, tool, arguments string, spec core.Spec) {
 		spec.InheritEnv = new(false) // as under the policy
 		var direct, through []time.Duration
-		for b.Loop() {
+		for random := rand.New(rand.NewPCG(1, 2)); b.Loop(); {
 			start := time.Now()
-			result, err := core.Run(ctx, spec)
-			middle := time.Now()
-			_, callErr := plugin.Call(ctx, tool, []byte(arguments))
-			direct, through = append(direct, middle.Sub(start)), append(through, time.Since(middle))
-			if err != nil || callErr != nil || !result.OK() {
-				b.Fatal(err, callErr, result)
+			if random.IntN(2) == 0 {
+				result, err := core.Run(ctx, spec)
+				direct = append(direct, time.Since(start))
+				require.True(b, err == nil && result.OK(), err)
+			} else {
+				_, err := plugin.Call(ctx, tool, []byte(arguments))
+				through = append(through, time.Since(start))
+				require.NoError(b, err)
 			}
 		}
 		b.ReportMetric(0, "ns/op")
@@ -37,6 +40,10 @@ func BenchmarkCommand(b *testing.B) {
 		plugin := load(b, bashModule(b), &Policy{Exec: Exec{Shell: true, Cwd: []string{"."}}}, Options{})
 		compare(b, plugin, "bash", `{"command":"echo hi"}`, core.Spec{Command: "echo hi"})
 	})
+	b.Run("go-typed-result", func(b *testing.B) {
+		plugin := load(b, guestModule(b), &Policy{Exec: Exec{Shell: true, Cwd: []string{"."}}}, Options{})
+		compare(b, plugin, "shell", `{"command":"echo hi"}`, core.Spec{Command: "echo hi"})
+	})
 	b.Run("c", func(b *testing.B) {
 		plugin := load(b, linesModule(b), shippedPolicy(b, "lines", "."), Options{})
 		compare(b, plugin, "count_lines", `{"path":"errors.go"}`, core.Spec{Argv: []string{"wc", "-l", "--", "errors.go"}, Program: plugin.grants.commands[0].program})
@@ -44,6 +51,9 @@ func BenchmarkCommand(b *testing.B) {
 }
 
 func medianMicroseconds(times []time.Duration) float64 {
+	if len(times) == 0 {
+		return 0
+	}
 	slices.Sort(times)
 	return float64(times[len(times)/2]) / float64(time.Microsecond)
 }

@@ -35,6 +35,12 @@ func init() {
 		fmt.Println("looking around")
 		return append(os.Environ(), os.Args...), nil
 	})
+	pinfold.Tool("shell", "", func(in struct {
+		Command string `json:"command"`
+	},
+	) (*pinfold.Result, error) {
+		return pinfold.Run(pinfold.Spec{Command: in.Command})
+	})
 	pinfold.Tool("misbehave", "", misbehave)
 	pinfold.Tool("file", "", file)
 	pinfold.Tool("converse", "", converse)
