@@ -67,7 +67,7 @@ func capabilities(ctx context.Context, s *Session, r *Request) (Answer, error) {
 
 func cancelRequest(_ context.Context, s *Session, r *Request) (Answer, error) {
 	s.mu.Lock()
-	cancel := s.open[r.Target]
+	cancel := s.open[r.Target].cancel
 	s.mu.Unlock()
 	if cancel != nil {
 		cancel()

@@ -72,16 +72,23 @@ type Session struct {
 
 	mu      sync.Mutex
 	closed  bool
-	open    map[uint64]context.CancelFunc
+	open    map[uint64]openRequest
 	handles map[uint64]any
 	// busy counts the requests that have yet to reply.
 	busy sync.WaitGroup
 }
 
+// openRequest is one that has yet to reply.
+type openRequest struct {
+	cancel context.CancelFunc
+	// onJob says that the end of its job answers it, with more to tell than a cancel has.
+	onJob bool
+}
+
 // NewSession returns a session, which the caller must close.
 func NewSession(config Config) *Session {
 	runner, _ := core.NewRunner(core.Spec{}) // no defaults can't be bad ones
-	return &Session{config: config, runner: runner, open: map[uint64]context.CancelFunc{}, handles: map[uint64]any{}}
+	return &Session{config: config, runner: runner, open: map[uint64]openRequest{}, handles: map[uint64]any{}}
 }
 
 // Submit starts a request, and calls deliver once with its reply, unless it has
@@ -114,7 +121,7 @@ func (s *Session) begin(ctx context.Context, message, body []byte, hold time.Dur
 	}
 	r.Hold = hold
 	ctx, cancel := context.WithCancel(ctx)
-	if err := s.register(r.ID, cancel); err != nil {
+	if err := s.register(r.ID, openRequest{cancel: cancel, onJob: r.Job != 0}); err != nil {
 		cancel()
 		deliver(encodeReply(r.ID, Answer{}, err))
 		return nil
@@ -145,16 +152,16 @@ func (s *Session) begin(ctx context.Context, message, body []byte, hold time.Dur
 	return func() { finish(protect(answer.Later)) }
 }
 
-func (s *Session) register(id uint64, cancel context.CancelFunc) error {
+func (s *Session) register(id uint64, request openRequest) error {
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	switch {
 	case s.closed:
 		return Errorf(KindClosed, "the session is closed")
-	case s.open[id] != nil || s.handles[id] != nil:
+	case s.open[id].cancel != nil || s.handles[id] != nil:
 		return Errorf(KindInvalid, "the id %d is in use", id)
 	case id != 0:
-		s.open[id] = cancel
+		s.open[id] = request
 	}
 	s.busy.Add(1)
 	return nil
@@ -227,8 +234,10 @@ func (s *Session) Close() {
 	s.mu.Lock()
 	s.closed = true
 	owned := append(slices.Collect(maps.Values(s.handles)), s.runner)
-	for _, cancel := range s.open {
-		cancel()
+	for _, request := range s.open {
+		if !request.onJob {
+			request.cancel()
+		}
 	}
 	s.mu.Unlock()
 

@@ -113,10 +113,13 @@ func TestACanceledStartLeavesNoJob(t *testing.T) {
 
 func TestCloseAnswersEveryOpenRequest(t *testing.T) {
 	s, call := open(t)
-	result := make(chan Reply, 1)
+	result := make(chan Reply, 2)
 	s.Submit(t.Context(), []byte(`{"id": 1, "op": "run", "spec": {"argv": ["sleep", "30"]}}`), nil, 0, func(r Reply) { result <- r })
+	call(`{"id": 3, "op": "start", "spec": {"argv": ["sleep", "30"]}}`, "")
+	s.Submit(t.Context(), []byte(`{"id": 4, "op": "job.wait", "job": 3}`), nil, 0, func(r Reply) { result <- r })
 	s.Close()
-	require.Len(t, result, 1)
+	require.Len(t, result, 2)
+	require.Equal(t, "canceled", parse(t, <-result).OK["outcome"])
 	require.Equal(t, "canceled", parse(t, <-result).OK["outcome"])
 	require.Equal(t, KindClosed, call(`{"id": 2, "op": "hello"}`, "").Error.Kind)
 }

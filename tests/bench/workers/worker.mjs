@@ -122,10 +122,10 @@ const contenders = {
   },
 };
 
-let ballast;
+const ballast = [];
 
 async function answer({ contender, runs, work }) {
-  if (work.ballast_mib) ballast ??= Buffer.alloc(work.ballast_mib << 20, 1);
+  if (work.ballast_mib && ballast.length === 0) ballast.push(Buffer.alloc(work.ballast_mib << 20, 1));
   const prepared = {
     ...work,
     input: work.input_size && Buffer.alloc(work.input_size, "x"),

@@ -1,0 +1,38 @@
+// Package threads keeps the Go runtime from needing a new thread while a job
+// runs. A job can use up its user's processes, as a fork bomb does, and the
+// runtime ends its whole process when it can't make a thread.
+package threads
+
+import (
+	"runtime"
+	"sync"
+)
+
+// Reserve makes sure that the runtime has n threads besides the caller's. It
+// parks the ones that it doesn't need, and never ends them.
+func Reserve(n int) {
+	var held, done sync.WaitGroup
+	held.Add(n)
+	for range n {
+		done.Go(func() {
+			// A locked goroutine that waits keeps its thread from all the others.
+			runtime.LockOSThread()
+			defer runtime.UnlockOSThread()
+			held.Done()
+			held.Wait()
+		})
+	}
+	done.Wait()
+}
+
+// Settle is for a process whose Go runtime is pinfold's alone. It bounds the
+// threads that Go code can want, and reserves them in the background.
+var Settle = sync.OnceFunc(func() {
+	const mostRunning, inSystemCalls = 4, 4
+	running := runtime.GOMAXPROCS(0)
+	if running > mostRunning {
+		running = mostRunning
+		runtime.GOMAXPROCS(running)
+	}
+	go Reserve(running + inSystemCalls)
+})
