@@ -52,6 +52,10 @@ func (s *session) settle(r *request, checks *step) {
 			return
 		}
 		want := maps.Clone(mechanism)
+		if !matches(object{"min": 1}, result["pid"]) {
+			// Even macOS can vouch for a job that never started.
+			want["cleanup"] = object{"any": []any{"verified", want["cleanup"]}}
+		}
 		maps.Copy(want, checks.Expect)
 		s.expect(want, result, fields)
 		s.checkResult(r, result, elapsed)

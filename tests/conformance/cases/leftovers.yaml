@@ -82,7 +82,7 @@
   host: own
   steps:
     - {call: runner.open, as: runner}
-    - run: {fixture: "daemon [ serve=address hang ] await=address", on_leftovers: release}
+    - run: {fixture: "session [ serve=address hang ] await=address", on_leftovers: release}
       runner: runner
       as: server
       expect: {outcome: exited, ok: true, cleanup: released}

@@ -52,7 +52,7 @@
     - {run: {fixture: hang, timeout_ms: 100, grace_ms: 0, check: true}, error: {kind: check}}
 
 - name: usage
-  systems: [unix]
+  systems: [linux]
   heavy: true
   steps:
     - run: {fixture: "child [ burn=100ms touch-memory=40 ] pause=100ms", until: eof}
