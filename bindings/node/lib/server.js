@@ -96,6 +96,8 @@ class Server extends Connection {
     super();
     try {
       fs.accessSync(executable, fs.constants.X_OK);
+      // Node starts no worker in a deleted directory, and would say so only to an event loop that is free.
+      fs.realpathSync.native(".");
     } catch (cause) {
       throw toError({ kind: "keeper", message: `cannot start pinfold serve: ${/** @type {Error} */ (cause).message}` });
     }
