@@ -22,7 +22,7 @@ $(NODE_MODULES): bindings/node/package-lock.json
 	cd bindings/node && npm ci --ignore-scripts --no-audit --no-fund --loglevel=error
 
 .PHONY: test-node lint-node
-test-node: build/pinfold $(LIBRARY) build/pinfold.node $(NODE_MODULES)
+test-node: all $(NODE_MODULES)
 	$(NODE) bindings/node/test/runtimes.js $(NODE_RUNS)
 
 lint-node: $(NODE_MODULES)

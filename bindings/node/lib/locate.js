@@ -42,7 +42,8 @@ function findFolder(musl) {
   // The executable is static, so the other C library's package serves when node_modules has been copied.
   const suffixes = linux ? (musl ? ["-musl", "-gnu"] : ["-gnu", "-musl"]) : [""];
   const names = suffixes.map((suffix) => `pinfold-${process.platform}-${process.arch}${suffix}`);
-  const embedded = require("#embedded").embeddedFolder();
+  // Resolving this name makes Node load its ES module resolver, which takes over 2 ms.
+  const embedded = process.versions.bun && require("#embedded").embeddedFolder();
   if (embedded) return embedded;
   for (const name of names) {
     const folder = packageFolder(name);
