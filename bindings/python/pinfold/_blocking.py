@@ -1,0 +1,85 @@
+"""Requests that block their thread, and finish their cleanup if it is interrupted."""
+
+from __future__ import annotations
+
+from ._errors import ClosedError
+from ._latch import handles_signals
+from ._wire import frame, new_id
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from collections.abc import Callable
+
+    from ._session import Session
+    from ._wire import Reply
+
+# These are the cleanup, so an interruption waits for them and doesn't cancel them.
+UNCANCELABLE = frozenset(("job.stop", "runner.close", "plugin.close"))
+# What takes back a request that was done before its cancel arrived, and the handle's key.
+UNDO = {
+    "start": ("job.stop", "job"),
+    "runner.open": ("runner.close", "runner"),
+    "plugin.load": ("plugin.close", "plugin"),
+}
+
+
+def require_ours(session: Session) -> None:
+    if not session.is_ours():
+        raise ClosedError(f"this belongs to process {session.pid}, which this one was forked from")
+
+
+def cancel(session: Session, request_id: int, op: str) -> None:
+    if op not in UNCANCELABLE:
+        session.post(frame(None, "cancel", f',"target":{request_id}'))
+
+
+def request(session: Session, op: str, members: str = "", body: bytes = b"") -> Reply:
+    require_ours(session)
+    request_id = new_id()
+    message = frame(request_id, op, members)
+    exchange = session.exchange()
+    try:
+        reply = exchange.call(request_id, op, message, body)
+    except BaseException:
+
+        def wind_down() -> None:
+            cancel(session, request_id, op)
+            exchange.finish()
+            if op in UNDO:
+                undo, key = UNDO[op]
+                request(session, undo, f',"{key}":{request_id}')
+                forget_handle(session, request_id, op)
+
+        if session.is_ours():
+            despite_interrupts(wind_down)
+            exchange.release()
+        raise
+    exchange.release()
+    if session.closed and not handles_signals():
+        # A daemon thread that is caught by the host's exit ends without a traceback.
+        raise SystemExit
+    return reply
+
+
+def forget_handle(session: Session, request_id: int, op: str) -> None:
+    """Free what is left of a request that has been undone."""
+    if op == "start":
+        session.post(frame(None, "job.drop", f',"job":{request_id}'))
+    session.let_go(request_id)
+
+
+def despite_interrupts(step: Callable[[], object]) -> None:
+    """Repeat a step until no signal handler cuts it short. The step itself must not raise.
+
+    The caller has an exception to raise already, so these are dropped.
+    """
+    while True:
+        try:
+            step()
+        except (MemoryError, RecursionError):
+            raise
+        except BaseException:
+            if not handles_signals():
+                raise
+        else:
+            return

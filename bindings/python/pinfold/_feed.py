@@ -1,0 +1,203 @@
+"""Live output, between the library and whoever reads it."""
+
+from __future__ import annotations
+
+from collections import deque
+from contextlib import suppress
+from io import StringIO
+from itertools import repeat
+from operator import itemgetter
+
+from ._blocking import require_ours
+from ._errors import OutputDroppedError, to_exception
+from ._latch import Latch
+from ._result import decode
+from ._wire import dump, frame, new_id
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from collections.abc import Callable, Iterator
+    from typing import Any
+
+    from ._session import Session
+    from ._wire import Fields, Reply
+
+# How much unread output a wait sets aside for a later iteration.
+BACKLOG_BYTES = 16 * 1024 * 1024
+_PIECE_OVERHEAD_BYTES = 256
+_STREAM_NAMES = {1: "stdout", 2: "stderr"}
+
+
+class Chunk(tuple["str | int", "Any"]):
+    """A piece of live output, which unpacks as `stream, data`."""
+
+    __slots__ = ()
+
+    if TYPE_CHECKING:
+
+        @property
+        def stream(self) -> str | int: ...
+        @property
+        def data(self) -> Any: ...
+
+    else:
+        stream = property(itemgetter(0), doc='"stdout", "stderr" or an extra descriptor.')
+        data = property(itemgetter(1), doc="str, or bytes.")
+
+    def __repr__(self) -> str:
+        return f"Chunk(stream={self.stream!r}, data={self.data!r})"
+
+
+class Piece:
+    """One reply's output. Its items are handed out once, across all iterations."""
+
+    def __init__(self, fd: int, data: Any, by_line: bool, offset: int) -> None:
+        self.fd = fd
+        self.offset = offset
+        self.items: Iterator[Any] = _lines(data) if by_line else iter((data,))
+
+    def chunks(self) -> Iterator[Chunk]:
+        # No Python code runs for each item, and none is taken ahead of its turn.
+        stream = _STREAM_NAMES.get(self.fd, self.fd)
+        return map(Chunk, zip(repeat(stream), self.items))
+
+
+def _lines(text: str) -> Iterator[str]:
+    # splitlines is the fastest, but only where it would split at newlines alone.
+    if text.isascii() and not any(other in text for other in "\r\v\f\x1c\x1d\x1e"):
+        return iter(text.splitlines(True))
+    return StringIO(text, newline="\n")
+
+
+class Feed:
+    """Fetches a job's live output, on demand, into a backlog that outlasts any one iteration.
+
+    A fetch is never cancelled, so an interrupted reader loses nothing. All
+    replies come in order on one thread, so a second fetch made in a race does
+    no harm. That is why there is no lock, which finalizers couldn't take.
+    """
+
+    def __init__(self, session: Session, job: int, fds: list[int] | bool, by_line: bool) -> None:
+        self._session = session
+        self._members = f',"job":{job}' + ("" if fds is True else f',"fds":{dump(fds, "live")}')
+        self._by_line = by_line
+        self._backlog: deque[Piece] = deque()
+        self._fetched_bytes = 0
+        self._fetches: set[int] = set()
+        self._ended = False
+        self._error: Fields | None = None
+        self._dropped = False
+        self._sleepers: deque[Callable[[], object]] = deque()
+        # The thread or task behind each open iteration, and those that wait for the job.
+        self._readers: dict[object, Any] = {}
+        self._waiters: list[object] = []
+
+    def peek(self) -> Piece | None:
+        """Return the oldest piece, if there is one yet. It stays there until `remove`."""
+        try:
+            return self._backlog[0]
+        except IndexError:
+            return None
+
+    def remove(self, piece: Piece) -> None:
+        with suppress(ValueError):  # Another iteration has finished it too.
+            self._backlog.remove(piece)
+        self._keep_job_moving()
+
+    def is_finished(self) -> bool:
+        """Say whether all output has been read, and raise if it was cut short."""
+        if not self._ended or self._backlog:
+            return False
+        if self._dropped:
+            raise OutputDroppedError(
+                f"more than {BACKLOG_BYTES >> 20} MiB of live output went unread during a wait "
+                "for the job, so the rest was dropped"
+            )
+        if self._error is not None:
+            raise to_exception(self._error)
+        return True
+
+    def when_ready(self, wake: Callable[[], object]) -> None:
+        """Call `wake`, on any thread, once there is a piece or there will be no more."""
+        require_ours(self._session)
+        self._sleepers.append(wake)
+        if self._backlog or self._ended:
+            self._wake_all()
+        else:
+            self._fetch()
+
+    def next_piece(self) -> Piece | None:
+        """Block until there is a piece, or return None at the end."""
+        while (piece := self.peek()) is None and not self.is_finished():
+            ready = Latch()
+            self.when_ready(ready.set)
+            ready.wait()
+        return piece
+
+    def note_reader(self, iteration: object, reader: object) -> None:
+        self._readers[iteration] = reader
+
+    def reader_left(self, iteration: object) -> None:
+        self._readers.pop(iteration, None)
+        self._keep_job_moving()
+
+    def begin_wait(self, waiter: object) -> None:
+        """Note that a thread or task waits for the job, which must then not wait for it."""
+        self._waiters.append(waiter)
+        self._keep_job_moving()
+
+    def end_wait(self, waiter: object) -> None:
+        with suppress(ValueError):  # It was interrupted before it began.
+            self._waiters.remove(waiter)
+
+    def discard(self) -> None:
+        self._session.post(frame(None, "job.discard", self._members))
+
+    def _keep_job_moving(self) -> None:
+        if not self._waiters or self._ended or self._dropped or not self._session.is_ours():
+            return
+        oldest = self.peek()
+        if oldest is None or self._fetched_bytes - oldest.offset <= BACKLOG_BYTES:
+            self._fetch()
+        elif not any(map(self._will_read, self._readers.copy().values())):
+            self._dropped = True
+            self.discard()
+
+    def _will_read(self, reader: Any) -> bool:
+        alive = reader.is_alive() if hasattr(reader, "is_alive") else not reader.done()
+        return alive and reader not in self._waiters
+
+    def _fetch(self) -> None:
+        if self._fetches:
+            return
+        request_id = new_id()
+        message = frame(request_id, "job.next", self._members)
+        try:
+            self._fetches.add(request_id)
+            self._session.submit(request_id, "job.next", message, b"", self._arrived)
+        except BaseException:
+            self._fetches.discard(request_id)
+            raise
+
+    def _arrived(self, reply: Reply) -> None:
+        message, body = reply
+        fields = message.get("ok")
+        if fields is None or fields.get("done"):
+            self._error = message.get("error")
+            self._ended = True
+        else:
+            data = decode(body, fields["binary"])
+            self._backlog.append(Piece(fields["fd"], data, self._by_line, self._fetched_bytes))
+            self._fetched_bytes += len(body) + _PIECE_OVERHEAD_BYTES
+        self._fetches.discard(message["id"])
+        self._wake_all()
+        self._keep_job_moving()
+
+    def _wake_all(self) -> None:
+        # Only those that are asleep now: one that wakes may be back at once.
+        for _ in range(len(self._sleepers)):
+            try:
+                wake = self._sleepers.popleft()
+            except IndexError:
+                return
+            wake()

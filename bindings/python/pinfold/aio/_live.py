@@ -1,0 +1,110 @@
+"""Live output for `async for` and for callbacks."""
+
+from __future__ import annotations
+
+import asyncio
+from collections.abc import Callable, Iterator
+from contextvars import ContextVar
+from typing import Generic, TypeVar
+
+from .._feed import Feed, Piece
+from .._handle import Handle
+from .._scope import Launch
+from ._request import Signal
+
+_Item = TypeVar("_Item")
+
+
+async def _next_piece(feed: Feed) -> Piece | None:
+    while (piece := feed.peek()) is None and not feed.is_finished():
+        ready = Signal()
+        feed.when_ready(ready.set_from_thread)
+        await ready.wait()
+    return piece
+
+
+class Iteration(Generic[_Item]):
+    """An `async for` over live output.
+
+    An async generator would be finished by a cancel, and closed only some time after a `break`.
+    """
+
+    def __init__(self, handle: Handle, feed: Feed, items: Callable[[Piece], Iterator[_Item]]):
+        self._handle = handle  # Keeps the job's output from being discarded.
+        self._feed = feed
+        self._items_of = items
+        self._piece: Piece | None = None
+        self._items: Iterator[_Item] = iter(())
+
+    def __aiter__(self) -> Iteration[_Item]:
+        return self
+
+    async def __anext__(self) -> _Item:
+        while True:
+            for item in self._items:
+                return item
+            self._feed.note_reader(id(self), asyncio.current_task())
+            if self._piece is not None:
+                self._feed.remove(self._piece)
+            self._piece = None
+            self._piece = await _next_piece(self._feed)
+            if self._piece is None:
+                raise StopAsyncIteration
+            self._items = self._items_of(self._piece)
+
+    def __del__(self) -> None:
+        self._feed.reader_left(id(self))
+
+
+async def call_callbacks(feed: Feed, launch: Launch) -> None:
+    while (piece := await _next_piece(feed)) is not None:
+        callback = launch.callbacks[piece.fd]
+        for data in piece.items:
+            returned = callback(data)
+            if returned is not None and hasattr(returned, "__await__"):
+                await returned
+        feed.remove(piece)
+
+
+# A loop refers to its tasks only weakly.
+_tasks: set[asyncio.Task[None]] = set()
+# Set for a callback, and so for the tasks that it makes, as asyncio.wait_for does.
+_calling: ContextVar[Feed | None] = ContextVar("pinfold_callback", default=None)
+
+
+class Pump:
+    """The task that calls a started job's callbacks."""
+
+    def __init__(self, handle: Handle, launch: Launch) -> None:
+        self.feed = handle.callback_feed(launch)
+        self.is_reported = False
+        self._task = asyncio.create_task(_pump(handle, self.feed, launch))
+        _tasks.add(self._task)
+        self._task.add_done_callback(_tasks.discard)
+
+    def is_calling(self) -> bool:
+        """Say whether the caller is one of the callbacks, or a task that one may be awaiting."""
+        return _calling.get() is self.feed
+
+    async def join(self) -> None:
+        """Wait for the last callback, and raise what one of them raised."""
+        if not self._task.done() and not self.is_calling():
+            await asyncio.wait([self._task])
+        self.raise_error()
+
+    def raise_error(self) -> None:
+        if self._task.done() and not self._task.cancelled() and self._task.exception():
+            self.is_reported = True
+            self._task.result()
+
+
+async def _pump(handle: Handle, feed: Feed, launch: Launch) -> None:
+    _calling.set(feed)
+    try:
+        await call_callbacks(feed, launch)
+    except BaseException as error:
+        feed.discard()
+        # A cancel comes from the end of the loop, which is no reason to end the job.
+        if not isinstance(error, (asyncio.CancelledError, GeneratorExit)):
+            handle.stop_soon()
+        raise
