@@ -8,6 +8,7 @@ import (
 	"slices"
 	"strings"
 	"testing"
+	"time"
 
 	"github.com/stretchr/testify/require"
 )
@@ -219,4 +220,25 @@ func TestRewritingLeavesOperandsAlone(t *testing.T) {
 	require.NoError(t, err)
 	_, err = try(plugin, "t", nil)
 	requireError(t, err, Failed, "status 67")
+}
+
+// The way back from a deep recursion has no loop and no call, and is as long as
+// the depth times the function: here, minutes.
+func TestTheReturnFromDeepRecursionCanBeStopped(t *testing.T) {
+	t.Parallel()
+	const descend = "\x20\x00\x04\x40\x20\x00\x41\x01\x6b\x10\x07\x1a\x0b"
+	const squareRoot = "\x9f"
+	work := i32(1024) + i32(1024) + "\x2b\x03\x00" + i32(2) + "\xb7\xa0" + strings.Repeat(squareRoot, 20_000) + "\x39\x03\x00" + i32(0)
+	for _, exit := range []string{"", "\x0f", "\x0c\x00", i32(1) + "\x0d\x00", i32(0) + "\x0e\x00\x00"} {
+		// A branch is the only way out if a trap follows it.
+		if exit != "" {
+			exit += "\x00"
+		}
+		plugin, err := loadBytes(t, sketch{call: i32(500_000) + "\x10\x07", helper: descend + work + exit}.bytes(), Limits{CallTimeoutMs: 500})
+		require.NoError(t, err)
+		start := time.Now()
+		_, err = try(plugin, "t", nil)
+		requireError(t, err, TimedOut, "limits.call_timeout_ms")
+		require.Less(t, time.Since(start), 15*time.Second)
+	}
 }

@@ -12,6 +12,10 @@ const (
 	opLoop        = 0x03
 	opIf          = 0x04
 	opEnd         = 0x0b
+	opBr          = 0x0c
+	opBrIf        = 0x0d
+	opBrTable     = 0x0e
+	opReturn      = 0x0f
 	opCall        = 0x10
 	opDrop        = 0x1a
 	opLocalGet    = 0x20
@@ -33,6 +37,9 @@ const (
 	tank         = 1 << 18
 	codePerUnit  = 32
 	bulkUnitBits = 6
+	// longBody is where a function pays on its way out too. Returning from a deep
+	// recursion meets no other check, and runs the body once for each level.
+	longBody = 256
 )
 
 // The additions follow the module's own items, so that no index changes.
@@ -79,7 +86,8 @@ func (m *module) bulkBody() []byte {
 	return append(m.charge([]byte{0}, amount), opLocalGet, 0, opEnd)
 }
 
-// meterBody appends body to code, with a charge at its start and in each loop.
+// meterBody appends body to code, with a charge at its start, in each loop,
+// and, if it is long, at each exit.
 func (m *module) meterBody(code, body []byte) []byte {
 	r := reader{data: body}
 	var locals uint64
@@ -99,13 +107,26 @@ func (m *module) meterBody(code, body []byte) []byte {
 	}
 	copyTo(r.at)
 	code = append(code, charge...)
+	var depth uint32
 	for !r.done() {
 		start := r.at
 		switch op := r.byte(); op {
+		case opBlock, opIf:
+			depth++
+			r.immediates(op)
 		case opLoop:
+			depth++
 			r.immediates(op)
 			copyTo(r.at)
 			code = append(code, charge...)
+		case opEnd, opReturn, opBr, opBrIf, opBrTable:
+			if r.leavesFunction(op, depth) && len(body) > longBody {
+				copyTo(start)
+				code = append(code, charge...)
+			}
+			if op == opEnd {
+				depth--
+			}
 		case opGlobalGet, opGlobalSet:
 			if r.uint() >= m.globals {
 				failf("it uses a global that it doesn't have")
@@ -127,6 +148,21 @@ func (m *module) meterBody(code, body []byte) []byte {
 	return code
 }
 
+// leavesFunction reads a branch's targets, from inside depth blocks.
+func (r *reader) leavesFunction(op byte, depth uint32) (leaves bool) {
+	target := func() { leaves = r.uint() == depth || leaves }
+	switch op {
+	case opReturn:
+		return true
+	case opEnd:
+		return depth == 0
+	case opBrTable:
+		r.each("branch targets", maxItems, target)
+	}
+	target()
+	return leaves
+}
+
 // referenceGlobal gives a global that holds a reference to function, because
 // wazero allocates for each ref.func that runs, and never frees it.
 func (m *module) referenceGlobal(function uint32) uint32 {
@@ -144,14 +180,14 @@ func (m *module) referenceGlobal(function uint32) uint32 {
 func (r *reader) immediates(op byte) {
 	switch {
 	case op >= 0x45 && op <= 0xc4: // arithmetic
-	case op >= opLocalGet && op <= 0x26, op == 0x0c, op == 0x0d, op == opCall:
+	case op >= opLocalGet && op <= 0x26, op == opCall:
 		r.uint()
 	case op == opI32Const, op == 0x42:
 		r.skipSigned()
 	case op >= 0x28 && op <= 0x3e, op == 0x11: // loads, stores, call_indirect
 		r.uint()
 		r.uint()
-	case op <= 0x01, op == 0x05, op == opEnd, op == 0x0f, op == opDrop, op == 0x1b, op == 0xd1:
+	case op <= 0x01, op == 0x05, op == opDrop, op == 0x1b, op == 0xd1:
 	case op >= opBlock && op <= opIf:
 		if b := r.byte(); b != typeEmpty && !isValueType(b) {
 			r.at--
@@ -159,9 +195,6 @@ func (r *reader) immediates(op byte) {
 				unsupported("a block type")
 			}
 		}
-	case op == 0x0e: // br_table
-		r.each("branch targets", maxItems, r.skipUint)
-		r.uint()
 	case op == 0x1c: // select with a type
 		r.expect(1, "a select")
 		r.valueType()

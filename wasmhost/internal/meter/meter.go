@@ -15,7 +15,7 @@ import (
 )
 
 // Version names what Rewrite makes. Raise it with any change, for the cache.
-const Version = "1"
+const Version = "2"
 
 const (
 	// StopExport is a global. Set it to Stop, from any goroutine, and the guest traps.
