@@ -42,12 +42,12 @@ function address(message, { runnerOn, input, signal, decode }) {
 
 /**
  * Lets a request go to a new server if the old one refused it, which it does before starting anything.
- * A new server takes the host as it finds it, so this can't go round for ever.
  * @param {Link} link
  * @param {unknown} error
+ * @param {number} attempt A new server takes the host as it finds it, so more than a few would be in vain.
  */
-function retireOrThrow(link, error) {
-  if (kindOf(error) === "host_changed") return link.retire();
+function retireOrThrow(link, error, attempt) {
+  if (kindOf(error) === "host_changed" && attempt < 4) return link.retire();
   // The stack so far shows only the arrival of a reply.
   if (kindOf(error)) Error.captureStackTrace(/** @type {Error} */ (error), retireOrThrow);
   throw error;
@@ -61,12 +61,12 @@ function retireOrThrow(link, error) {
  * @returns {Promise<T>}
  */
 async function launch(message, how) {
-  for (;;) {
+  for (let attempt = 1; ; attempt++) {
     const { link, exchange } = address(message, how);
     try {
       return await link.request(message, exchange);
     } catch (error) {
-      retireOrThrow(link, error);
+      retireOrThrow(link, error, attempt);
     }
   }
 }
@@ -78,12 +78,12 @@ async function launch(message, how) {
  * @returns {T}
  */
 function launchSync(message, how) {
-  for (;;) {
+  for (let attempt = 1; ; attempt++) {
     const { link, exchange } = address(message, how);
     try {
       return link.requestSync(message, exchange);
     } catch (error) {
-      retireOrThrow(link, error);
+      retireOrThrow(link, error, attempt);
     }
   }
 }

@@ -54,9 +54,11 @@ class Lifetime {
       })
       .finally(unwatch);
 
-    const callbacks = [undefined, onStdout, onStderr];
-    const fds = [1, 2].filter((fd) => callbacks[fd]);
-    if (fds.length > 0) this.#feeding = this.#feed(live.claim(fds, { background: true }), callbacks, liveFormat);
+    // No closure here may mention the callbacks. They may refer to the Job, and `decode` would keep them.
+    const fds = [...(onStdout ? [1] : []), ...(onStderr ? [2] : [])];
+    if (fds.length > 0) {
+      this.#feeding = this.#feed(live.claim(fds, { background: true }), [undefined, onStdout, onStderr], liveFormat);
+    }
     this.delivered = Promise.allSettled([this.ended, this.#feeding]).then(async () => {
       this.setReferenced(false);
       this.#over = true;

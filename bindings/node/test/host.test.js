@@ -120,6 +120,25 @@ describe("the host", { concurrency: 4 }, () => {
       { flags: ["--expose-gc"] },
     ).output());
 
+  test("frees an ended Job that its own callback refers to", () =>
+    host(
+      async ({ start }, _, { eventually }) => {
+        let freed = 0;
+        globalThis.registry = new FinalizationRegistry(() => freed++);
+        const forget = async () => {
+          const job = await start("true", { onStdout: () => job.pid });
+          globalThis.registry.register(job);
+          await job.wait();
+        };
+        for (let count = 0; count < 5; count++) await forget();
+        await eventually(() => {
+          globalThis.gc();
+          return freed > 0;
+        });
+      },
+      { flags: ["--expose-gc"] },
+    ).output());
+
   test("refuses a transport that doesn't exist", () =>
     host(async ({ run }, assert) => assert.rejects(run("true"), /PINFOLD_TRANSPORT must be .*"pigeon"/), {
       env: { PINFOLD_TRANSPORT: "pigeon" },
