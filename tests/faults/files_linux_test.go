@@ -52,7 +52,9 @@ func TestWorkingDirectoryDeleted(t *testing.T) {
 			host, err := client.Open(name)
 			require.NoError(t, err)
 			s := &scene{T: t, host: host}
-			s.call("hello", nil)
+			if s.call("hello", nil); name == "node-stdio" {
+				s.call("capabilities", nil) // Node can't start its worker thread from a deleted directory
+			}
 			require.NoError(t, os.Remove(gone))
 			_, result := s.call("run", client.Fields{"spec": client.Fields{"argv": fixture("cwd"), "cwd": "/"}})
 			require.Equal(t, "/\n", result.Stdout)

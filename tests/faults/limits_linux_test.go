@@ -183,34 +183,36 @@ func TestOutOfProcessesAtTheStart(t *testing.T) {
 	})
 }
 
-// breed puts the job, its keeper and its guard under one limit, before it runs a program.
-const breed = `for pid in $$ $PPID $(cut -d' ' -f4 /proc/$PPID/stat); do prlimit --nproc=60 --pid $pid; done; exec `
+// breed puts the job, its keeper, its guard and the host under one limit, and runs a program.
+const breed = `pid=$$; for _ in 1 2 3 4; do prlimit --nproc=100 --pid $pid; pid=$(cut -d' ' -f4 /proc/$pid/stat); done; exec `
 
 // The job takes every process that its user may have, and again whenever one
-// becomes free. The keeper must end it without a single new thread.
+// becomes free. It must be ended without a single new thread.
 func TestOutOfProcessesBecauseOfTheJob(t *testing.T) {
 	group(t)
-	for outcome, fault := range map[core.Outcome]unix.Signal{core.TimedOut: 0, core.Canceled: unix.SIGTERM, core.Lost: unix.SIGKILL} {
-		subtest(t, string(outcome), func(t *testing.T) {
-			pidns.NeedsRoot(t)
-			for round := range 5 {
-				mark := fmt.Sprint("full-", round)
-				host, err := client.Serve(pidns.Built("pinfold"), fixture("")[0], fmt.Sprint("user=", ownUser()), "exec")
-				require.NoError(t, err)
-				s := &scene{T: t, host: host}
-				job, command := s.call("start", client.Fields{"spec": client.Fields{"command": breed + pidns.Built("tests/breeder ") + mark, "grace_ms": 20}})
-				awaitMarks(t, mark, 1)
-				_, reply := host.Send("job.wait", client.Fields{"job": job}, nil)
-				if fault == 0 {
-					s.call("job.set_timeout", client.Fields{"job": job, "timeout_ms": 1})
-				} else {
-					send(t, fault, look(command.PID).Parent)
+	for _, hostName := range []string{"serve", "c"} {
+		for outcome, fault := range map[string]unix.Signal{"timed_out": 0, "canceled": unix.SIGTERM, "lost": unix.SIGKILL} {
+			subtest(t, hostName+"-"+outcome, func(t *testing.T) {
+				defer asUser(t, ownUser())()
+				for round := range 4 {
+					mark := fmt.Sprint("full-", round)
+					host, err := client.Open(hostName)
+					require.NoError(t, err)
+					s := &scene{T: t, host: host}
+					job, command := s.call("start", client.Fields{"spec": client.Fields{"command": breed + pidns.Built("tests/breeder") + " " + mark, "grace_ms": 20}})
+					awaitMarks(t, mark, 1)
+					_, reply := host.Send("job.wait", client.Fields{"job": job}, nil)
+					if fault == 0 {
+						s.call("job.set_timeout", client.Fields{"job": job, "timeout_ms": 1})
+					} else {
+						send(t, fault, look(command.PID).Parent)
+					}
+					result := s.await(reply)
+					require.Empty(t, named("breeder"))
+					require.Equal(t, outcome+" verified", result.Outcome+" "+result.Cleanup)
+					s.requireNothingLeft()
 				}
-				result := s.await(reply)
-				require.Empty(t, named("breeder"))
-				require.Equal(t, string(outcome)+" verified", result.Outcome+" "+result.Cleanup)
-				s.requireNothingLeft()
-			}
-		})
+			})
+		}
 	}
 }

@@ -60,9 +60,9 @@ func Open(name string) (*Host, error) {
 	return h, h.overSocket()
 }
 
-// Serve starts `pinfold serve` from that file, through a wrapper if one is given.
-func Serve(pinfold string, wrapper ...string) (*Host, error) {
-	h := newHost(append(wrapper, pinfold, "serve"))
+// Serve starts `pinfold serve` from that file.
+func Serve(pinfold string) (*Host, error) {
+	h := newHost([]string{pinfold, "serve"})
 	return h, h.overPipes()
 }
 
