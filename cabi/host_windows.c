@@ -6,6 +6,28 @@
 
 #include "glue.h"
 
+/* MinGW 10's werapi.h doesn't compile. */
+HRESULT WINAPI WerGetFlags(HANDLE process, PDWORD flags);
+HRESULT WINAPI WerSetFlags(DWORD flags);
+
+static UINT error_mode;
+static DWORD report_flags;
+static BOOL boost_disabled;
+
+/* Go's runtime starts on a new thread, which can't run until the loader has
+ * finished with every constructor. */
+__attribute__((constructor)) static void remember_host(void) {
+  error_mode = GetErrorMode();
+  WerGetFlags(GetCurrentProcess(), &report_flags);
+  GetProcessPriorityBoost(GetCurrentProcess(), &boost_disabled);
+}
+
+void pinfold_glue_restore_host(void) {
+  SetErrorMode(error_mode);
+  WerSetFlags(report_flags);
+  SetProcessPriorityBoost(GetCurrentProcess(), boost_disabled);
+}
+
 int pinfold_glue_forked(void) { return 0; }
 
 char *pinfold_glue_library_path(void) {

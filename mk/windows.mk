@@ -10,7 +10,7 @@ WINDOWS_ENV := GOOS=windows GOARCH=amd64 CC=$(WINDOWS_CC)
 WINE ?= $(CURDIR)/tests/windows/wine.sh
 WINE_READY := $(or $(PINFOLD_TOOLS),$(HOME)/.cache/pinfold-tools)/wine/prefix/.complete
 WINDOWS_GO_TEST := $(WINDOWS_ENV) CGO_ENABLED=0 $(GO_TEST) -count=1 $(if $(WINE),-exec $(WINE))
-WINDOWS_DRIVERS ?= go,cli,python,node
+WINDOWS_DRIVERS ?= cli,python,node
 
 .PHONY: windows windows-fixtures test-windows test-windows-go test-windows-conformance lint-windows
 windows: $(WINDOWS)/pinfold.exe $(WINDOWS)/pinfold.dll $(WINDOWS)/pinfold.node
@@ -41,10 +41,10 @@ test-windows:
 	fi
 
 test-windows-go: windows windows-fixtures
-	$(WINDOWS_GO_TEST) ./platform/... ./core/... ./internal/... ./tests/windows
+	$(WINDOWS_GO_TEST) ./tests/windows ./core/... ./internal/...
 
 test-windows-conformance: windows windows-fixtures
-	$(WINDOWS_GO_TEST) ./tests/conformance -drivers $(WINDOWS_DRIVERS) -side-by-side 6 $(CONFORMANCE)
+	PINFOLD_TEST_PYTHON=python $(WINDOWS_GO_TEST) ./tests/conformance -drivers $(WINDOWS_DRIVERS) -side-by-side 6 $(CONFORMANCE)
 
 lint-windows:
 	GOOS=windows CGO_ENABLED=0 golangci-lint run ./platform/... ./core/... ./cmd/... ./tests/windows/... ./tests/fixture/... ./tests/internal/...

@@ -3,6 +3,7 @@ package platform
 import (
 	"fmt"
 	"sync"
+	"sync/atomic"
 	"syscall"
 	"time"
 
@@ -36,6 +37,8 @@ type Process struct {
 	keeper *winkeeper.Keeper
 	// keeperSpent bars it from another job.
 	keeperSpent bool
+	// interrupts counts those that may have gone out, which bar it too.
+	interrupts atomic.Int32
 	// mayStillSpawn says that a keeper which had the command is not known to be dead.
 	mayStillSpawn bool
 	// interrupted and killed are the signals that the job has been sent.
@@ -171,7 +174,7 @@ func (p *Process) free(empty bool) {
 	}
 	switch {
 	case p.keeper == nil:
-	case empty && !p.keeperSpent:
+	case empty && !p.keeperSpent && p.interrupts.Load() == 0:
 		p.keeper.Put()
 	default:
 		p.keeper.Close()

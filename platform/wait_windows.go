@@ -142,10 +142,14 @@ func (p *Process) askPolitely() (empty bool) {
 // interrupt doesn't wait for the keeper. The channel is closed once listeners
 // is set. A keeper that has died reaches nobody.
 func (p *Process) interrupt(sig syscall.Signal, listeners *[]uint32) <-chan struct{} {
-	p.interrupted, p.keeperSpent = sig, true
+	p.interrupted = sig
+	p.interrupts.Add(1)
 	answered, keeper := make(chan struct{}), p.keeper
 	go func() {
-		*listeners, _ = keeper.Interrupt(sig == sigBreak)
+		var err error
+		if *listeners, err = keeper.Interrupt(sig == sigBreak); err == nil && len(*listeners) == 0 {
+			p.interrupts.Add(-1)
+		}
 		close(answered)
 		p.nudge()
 	}()

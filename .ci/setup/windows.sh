@@ -1,6 +1,6 @@
 #!/usr/bin/env bash
 # Installs what the Windows tests need: the MinGW compiler, Wine 10 in a Debian 13
-# chroot (Debian 12's Wine is too old for Go), and a Windows Python and Node.
+# chroot (Debian 12's Wine is too old for Go), and a Windows Python, Node and bash.
 # Needs root. A part that is already there is left alone.
 set -euo pipefail
 
@@ -10,18 +10,26 @@ runtimes="$tools/windows"
 mkdir -p "$tools"
 export DEBIAN_FRONTEND=noninteractive
 
+install_from_conda() {
+  local prefix=$1
+  shift
+  [ -e "$prefix/.complete" ] && return
+  rm -rf "$prefix"
+  micromamba create --yes --quiet --prefix "$prefix" --platform win-64 --channel conda-forge "$@"
+  touch "$prefix/.complete"
+}
+
 install_runtimes() {
-  [ -e "$runtimes/.complete" ] && return
-  rm -rf "$runtimes"
-  micromamba create --yes --quiet --prefix "$runtimes" --platform win-64 --channel conda-forge \
-    python=3.12 nodejs=22
-  touch "$runtimes/.complete"
+  install_from_conda "$runtimes" python=3.12 nodejs=22
+  # Git Bash is a build of this.
+  install_from_conda "$runtimes/msys2" m2-bash
 }
 
 install_packages() {
-  command -v debootstrap >/dev/null && command -v x86_64-w64-mingw32-gcc >/dev/null && return
-  # Other set-up scripts may run beside this one and hold the lock.
-  apt-get -qq update || true
+  [ -e "$root/.complete" ] && command -v x86_64-w64-mingw32-gcc >/dev/null && return
+  # Other set-up scripts may run beside this one and hold the lock, which an
+  # update can't wait for.
+  for _ in {1..30}; do apt-get -qq update && break; sleep 2; done
   apt-get -qq -o DPkg::Lock::Timeout=600 install -y --no-install-recommends \
     debootstrap gcc-mingw-w64-x86-64 >/dev/null
 }
@@ -29,12 +37,15 @@ install_packages() {
 install_wine() {
   [ -e "$root/.complete" ] && return
   rm -rf --one-file-system "$root"
-  local mirror
-  # shellcheck disable=SC2016 # apt expands this, not the shell
-  mirror=$(apt-get indextargets --format '$(REPO_URI)' | grep -v security | sed -n 1p)
+  # Debian's own mirror if this is Debian, and otherwise debootstrap's default.
+  local mirror=
+  if grep -qx ID=debian /etc/os-release; then
+    # shellcheck disable=SC2016 # apt expands this, not the shell
+    mirror=$(apt-get indextargets --format '$(REPO_URI)' | grep -v security | sed -n 1p)
+  fi
   # A mount namespace, so that an interrupted run leaves nothing mounted.
-  unshare --mount debootstrap --variant=minbase trixie "$root" "$mirror" >/dev/null
-  cp -a /etc/apt/apt.conf.d/. "$root/etc/apt/apt.conf.d/"
+  unshare --mount debootstrap --variant=minbase trixie "$root" ${mirror:+"$mirror"} >/dev/null
+  [ -z "$mirror" ] || cp -a /etc/apt/apt.conf.d/. "$root/etc/apt/apt.conf.d/"
   chroot "$root" sh -c 'apt-get -qq update &&
     apt-get -qq -o Dpkg::Options::=--force-unsafe-io install -y --no-install-recommends wine wine64' >/dev/null
   echo '127.0.0.1 localhost' >"$root/etc/hosts"

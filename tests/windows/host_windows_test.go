@@ -251,3 +251,14 @@ func TestServerRefusesAHostThatIsNotItsParent(t *testing.T) {
 	require.NoError(t, serve(os.Getpid()))
 	require.Error(t, serve(os.Getpid()+4))
 }
+
+func TestLoadingTheLibraryLeavesTheErrorModeAlone(t *testing.T) {
+	t.Parallel()
+	const script = `import ctypes, sys
+system = ctypes.windll.kernel32
+system.SetErrorMode(0)
+ctypes.CDLL(sys.argv[1]).pinfold_abi_version()
+print(system.GetErrorMode(), end="")`
+	result := run(t, core.Spec{Argv: []string{"python", "-c", script, filepath.Join(programs.Root(), programs.BuildDir(), "pinfold.dll")}})
+	require.Equal(t, "0", result.Stdout.String(), result.Stderr.String())
+}

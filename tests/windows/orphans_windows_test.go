@@ -30,7 +30,7 @@ func endlessPing() string {
 
 func pings(token procs.Token) int {
 	return len(slices.DeleteFunc(token.Find(), func(p procs.Process) bool {
-		return !strings.HasPrefix(strings.ToLower(strings.TrimLeft(p.CommandLine, `"`)), "ping")
+		return !strings.Contains(p.CommandLine, "localhost") || strings.Contains(p.CommandLine, "start /b")
 	}))
 }
 

@@ -38,6 +38,9 @@ func interruptJob(withBreak bool) ([]uint32, error) {
 	listeners := slices.DeleteFunc(attached(), func(pid uint32) bool {
 		return pid == self || !withBreak && ignoresCtrlC(pid)
 	})
+	if len(listeners) == 0 {
+		return nil, nil
+	}
 	if withBreak {
 		return listeners, winjob.InterruptOwnConsole(windows.CTRL_BREAK_EVENT)
 	}

@@ -103,8 +103,9 @@ func (k *Keeper) Spawn(r winjob.Request) (winjob.Child, error) {
 	return child, nil
 }
 
-// Interrupt sends Ctrl-C or Ctrl-Break, and says whom that could reach. It
-// arrives some time later, so this keeper must not get another job.
+// Interrupt sends Ctrl-C or Ctrl-Break, and says whom that could reach. If
+// nobody, it isn't sent. Otherwise it arrives some time later, so this keeper
+// must not get another job.
 func (k *Keeper) Interrupt(withBreak bool) ([]uint32, error) {
 	k.talk.Lock()
 	defer k.talk.Unlock()

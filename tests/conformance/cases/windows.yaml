@@ -114,7 +114,7 @@
 - name: names-of-variables-ignore-case
   systems: [windows]
   run: {fixture: "env=FROM_HOST env=ALSO_FROM_HOST", env: {from_host: replaced, also_from_host: null}}
-  expect: {stdout: "replaced\n"}
+  expect: {stdout: "FROM_HOST=replaced\n"}
 
 - name: extra-pipes-are-refused
   systems: [windows]
