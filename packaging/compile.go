@@ -99,8 +99,12 @@ func (b build) compileAddon() error {
 	sources, _ := filepath.Glob("bindings/node/addon/*.c")
 	flags := []string{"-std=gnu11", "-O2", "-s", "-shared", "-fPIC", "-fvisibility=hidden", "-Icabi", "-o", b.path(addon)}
 	argv := slices.Concat(cc, flags, sources)
-	if b.os == "linux" {
+	switch b.os {
+	case "linux":
 		argv = append(argv, "-ldl")
+	case "darwin":
+		// Otherwise its name is the path on the machine that built it.
+		argv = append(argv, "-Wl,-install_name,@rpath/"+addon)
 	}
 	_, err = tool(nil, argv...)
 	return err
