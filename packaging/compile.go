@@ -50,27 +50,29 @@ func compile(t target, dir string) (build, error) {
 }
 
 func (b build) compileLibrary(cc []string) error {
-	root, err := os.Getwd()
-	if err != nil {
-		return err
-	}
 	// The linker runs in another folder, so paths are absolute.
 	var link []string
 	switch b.os {
-	case "windows":
 	case "darwin":
 		link = []string{"-Wl,-install_name,@rpath/" + b.library()}
 		if !b.local {
-			stubs := filepath.Join(root, "packaging", "darwin")
+			stubs, err := filepath.Abs("packaging/darwin")
+			if err != nil {
+				return err
+			}
 			link = append(link, "-L"+stubs, "-F"+stubs)
 		}
-	default:
-		script := "--version-script=" + filepath.Join(root, "cabi", "exports.map")
-		link = []string{"-Wl,-soname," + b.library(), "-Wl," + script}
-		if b.local {
-			// -Wl would split the user's path at its commas, and zig lacks this form.
-			link = []string{link[0], "-Xlinker", script}
+	case "linux":
+		// A copy, since the flags have no way to quote a comma or an apostrophe in the checkout's path.
+		scratch, err := os.MkdirTemp("", "pinfold-link")
+		if err != nil {
+			return err
 		}
+		defer os.RemoveAll(scratch)
+		if err := copyTo(scratch, []file{{name: "exports.map", source: "cabi/exports.map"}}); err != nil {
+			return err
+		}
+		link = []string{"-Wl,-soname," + b.library(), "-Wl,--version-script=" + filepath.Join(scratch, "exports.map")}
 	}
 	for i, flag := range link {
 		link[i] = `"` + flag + `"`
@@ -79,7 +81,8 @@ func (b build) compileLibrary(cc []string) error {
 	if !b.local {
 		env = append(env, "CC="+strings.Join(cc, " "))
 	}
-	ldflags := "-ldflags=-s -w '-extldflags=" + strings.Join(link, " ") + "'"
+	// The build ID would hash those paths, and make each build differ.
+	ldflags := "-ldflags=-s -w -buildid= '-extldflags=" + strings.Join(link, " ") + "'"
 	if err := b.goBuild(env, ldflags, "-buildmode=c-shared", "-o", b.path(b.library()), "./cabi"); err != nil {
 		return err
 	}

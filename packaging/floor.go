@@ -12,12 +12,10 @@ import (
 // needs a newer one than promised.
 func (b build) floor(more ...string) (int, error) {
 	read, promised := glibcNeeded, oldestGlibc
-	switch b.os {
-	case "linux":
-	case "darwin":
+	if b.os == "darwin" {
 		read, promised = macOSNeeded, oldestMacOS
-	default:
-		return 0, nil
+	} else if b.os != "linux" || b.local {
+		return 0, nil // Their tags name no version.
 	}
 	floor := promised
 	for _, name := range b.binaryNames(more...) {
@@ -68,5 +66,5 @@ func macOSNeeded(path string) (int, error) {
 			return int(binary.ByteOrder.Uint32(raw[12:]) >> 16), nil
 		}
 	}
-	return 0, fmt.Errorf("%s doesn't say which macOS it needs", path)
+	return 0, nil // A binary for macOS before 10.14 has another command.
 }

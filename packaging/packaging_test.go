@@ -55,3 +55,19 @@ func TestParseTargets(t *testing.T) {
 	_, err = parseTargets([]string{"linux-amd64 linux-amd64"})
 	require.ErrorContains(t, err, "named twice")
 }
+
+func TestAReleaseThatNeedsANewGlibcIsRefused(t *testing.T) {
+	if host().os != "linux" || host().musl {
+		t.Skip("needs glibc")
+	}
+	b := build{target: target{os: "linux", musl: true}, dir: t.TempDir()}
+	// getrandom came with glibc 2.25.
+	source := text("new.c", "int getrandom(void *, unsigned long, unsigned);\nint f(void) { return getrandom(0, 0, 0); }\n")
+	require.NoError(t, copyTo(b.dir, []file{source}))
+	for flag, message := range map[string]string{"-lc": "needs version 25", "-nostdlib": "needs getrandom"} {
+		_, err := tool(nil, "cc", "-shared", "-fPIC", "-o", b.path(b.executable()), b.path(source.name), flag)
+		require.NoError(t, err)
+		_, err = b.floor()
+		require.ErrorContains(t, err, message)
+	}
+}

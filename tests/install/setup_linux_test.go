@@ -62,7 +62,7 @@ func gitURL(t *testing.T) string {
 
 // clone is a checkout in which nothing has been built, at an awkward path.
 func clone(t *testing.T) string {
-	dir := filepath.Join(t.TempDir(), "my pinfold, é")
+	dir := filepath.Join(t.TempDir(), "Zoë's pinfold, 2")
 	do(t, "", nil, "git", "clone", "-q", gitURL(t)[len("git+"):], dir)
 	return dir
 }
