@@ -59,14 +59,12 @@ func (h host) prove(t *testing.T) {
 	require.NoError(t, err)
 	require.NoError(t, os.WriteFile(filepath.Join(h.dir, "request.json"), request, 0o644))
 
-	// A file, since Node under Wine can't write to a pipe.
+	// A file, since Node under Wine can't use a pipe.
 	log, err := os.Create(filepath.Join(t.TempDir(), "log"))
 	require.NoError(t, err)
 	defer log.Close()
 	command := exec.CommandContext(t.Context(), h.argv[0], h.argv[1:]...)
 	command.Dir, command.Env, command.Stdout, command.Stderr = h.dir, append(env, h.env...), log, log
-	stdin, err := command.StdinPipe()
-	require.NoError(t, err)
 	require.NoError(t, command.Start())
 	exited := make(chan error, 1)
 	go func() { exited <- command.Wait() }()
@@ -93,7 +91,7 @@ func (h host) prove(t *testing.T) {
 	require.True(t, seen, "the test can't see the job's processes")
 	require.FileExists(t, filepath.Join(h.dir, "ready"), "the child never ran")
 
-	require.NoError(t, stdin.Close())
+	require.NoError(t, os.Remove(filepath.Join(h.dir, "result.json")))
 	select {
 	case err := <-exited:
 		require.NoError(t, err, "%s", output())

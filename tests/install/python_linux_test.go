@@ -64,9 +64,13 @@ func TestMuslWheel(t *testing.T) {
 
 func TestWindowsWheel(t *testing.T) {
 	t.Parallel()
+	python := wine(t, "python.exe", "host.py")
 	dir, wheel := t.TempDir(), packaged(t, "*-win_amd64.whl")
 	do(t, "", nil, "cp", wheel, "testdata/host.py", dir)
-	do(t, dir, nil, wine(t, "python.exe", "-m", "pip", "--isolated", "install", "--no-index", "--no-compile",
+	// That Python has no pip installed, but pip runs from its own wheel.
+	bundled, _ := filepath.Glob(tools("windows/Lib/ensurepip/_bundled/pip-*.whl"))
+	require.Len(t, bundled, 1)
+	do(t, dir, nil, wine(t, "python.exe", "Z:"+bundled[0]+"/pip", "--isolated", "install", "--no-index", "--no-compile",
 		"--disable-pip-version-check", "--target", ".", filepath.Base(wheel))...)
-	host{argv: wine(t, "python.exe", "host.py"), dir: dir, transport: "library", windows: true}.prove(t)
+	host{argv: python, dir: dir, transport: "library", windows: true}.prove(t)
 }

@@ -1,8 +1,8 @@
-"""Runs request.json, writes result.json, and stays until its stdin ends."""
+"""Runs request.json, writes result.json, and stays until that is taken away."""
 
 import json
 import os
-import sys
+import time
 from pathlib import Path
 
 import pinfold
@@ -17,4 +17,6 @@ report = {
 }
 Path("partial.json").write_text(json.dumps(report))
 os.rename("partial.json", "result.json")
-sys.stdin.read()
+deadline = time.monotonic() + 45
+while os.path.exists("result.json") and time.monotonic() < deadline:
+    time.sleep(0.05)
