@@ -31,16 +31,21 @@ if TYPE_CHECKING:
     from ._handle import Match, Output
     from ._job import Job
     from ._options import Options, StartOptions
+    from ._plugin import AuditEvent, Plugin, Tool, load_plugin
 else:
     _LAZY = {
+        "AuditEvent": "_plugin",
         "Chunk": "_feed",
         "Job": "_job",
         "Match": "_handle",
         "Options": "_options",
         "Output": "_handle",
+        "Plugin": "_plugin",
         "StartOptions": "_options",
+        "Tool": "_plugin",
         "aio": "aio",
         "compat": "compat",
+        "load_plugin": "_plugin",
     }
 
     def __getattr__(name):
@@ -56,6 +61,7 @@ else:
 
 
 __all__ = [
+    "AuditEvent",
     "Capabilities",
     "Chunk",
     "ClosedError",
@@ -71,16 +77,19 @@ __all__ = [
     "OutputDroppedError",
     "OutputEndedError",
     "PinfoldError",
+    "Plugin",
     "PluginError",
     "Result",
     "Runner",
     "Spill",
     "StartOptions",
+    "Tool",
     "UnsupportedError",
     "Usage",
     "aio",
     "capabilities",
     "compat",
+    "load_plugin",
     "run",
     "start",
 ]

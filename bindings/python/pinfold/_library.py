@@ -52,10 +52,22 @@ class _Block(ctypes.Array[c_char]):
                 session.library.pinfold_free(session.address_of(slot))
 
 
+def _open_keeping_sigpipe(path: str) -> ctypes.CDLL:
+    """Load the library on macOS, where it starts too late to see the host's SIGPIPE."""
+    # Unlike signal.signal, these work on any thread.
+    python, sigpipe = ctypes.PyDLL(None), 13
+    python.PyOS_getsig.restype = c_void_p
+    handler = c_void_p(python.PyOS_getsig(sigpipe))
+    library = ctypes.CDLL(path)
+    library.pinfold_abi_version()  # Waits for the library's start-up.
+    python.PyOS_setsig(sigpipe, handler)
+    return library
+
+
 def _load(path: str) -> ctypes.CDLL:
     request = (c_uint64, c_char_p, c_size_t, c_char_p, c_size_t)
     try:
-        library = ctypes.CDLL(path)
+        library = _open_keeping_sigpipe(path) if sys.platform == "darwin" else ctypes.CDLL(path)
         version = library.pinfold_abi_version()
     except (OSError, AttributeError) as error:
         raise KeeperError(f"cannot load {path}: {error}") from None
@@ -102,6 +114,7 @@ class Inbox:
 
     def watch(self) -> int:
         """Return a descriptor that becomes readable when a reply comes. Not for Windows."""
+        assert sys.platform != "win32"
         if not self._bell:
             import _socket
 

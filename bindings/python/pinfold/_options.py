@@ -11,6 +11,7 @@ Data: TypeAlias = str | bytes | bytearray | memoryview
 Seconds: TypeAlias = float | timedelta
 Stdio: TypeAlias = Literal["pipe", "null", "inherit"]
 Stream: TypeAlias = Literal["stdout", "stderr"] | int
+Policy: TypeAlias = OsText | Mapping[str, Any]
 Callback: TypeAlias = Callable[[Any], object]
 
 

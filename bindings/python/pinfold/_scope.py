@@ -74,7 +74,7 @@ def _take_callbacks(options: dict[str, Any]) -> dict[int, Any]:
 def _descriptors(live: object) -> list[int]:
     if live is None or live is False:
         return []
-    streams = live if isinstance(live, (list, tuple, set, frozenset)) else [live]
+    streams: Any = live if isinstance(live, (list, tuple, set, frozenset)) else [live]
     for stream in streams:
         if not isinstance(stream, (str, int)):
             raise TypeError(f"live must be True or name streams, not {type(stream).__name__}")
@@ -104,7 +104,8 @@ class Scope:
         self._python_defaults = {k: v for k, v in defaults.items() if k in _PYTHON_OPTIONS}
         _take_callbacks(dict(defaults))
         self._spec = dump_spec(
-            [], {k: v for k, v in defaults.items() if k == "live_format" or k not in _PYTHON_OPTIONS}
+            [],
+            {k: v for k, v in defaults.items() if k == "live_format" or k not in _PYTHON_OPTIONS},
         )
         self._member(_session.current())
 

@@ -7,6 +7,7 @@ import socket
 import struct
 import subprocess
 import sys
+from io import FileIO
 
 from ._errors import KeeperError
 from ._wire import parse
@@ -40,6 +41,7 @@ class Server:
                 # A console of its own, without a window, is out of reach of the host's Ctrl-C.
                 creationflags=subprocess.CREATE_NO_WINDOW,
             )
+            assert isinstance(process.stdin, FileIO) and isinstance(process.stdout, FileIO)
             self._requests, self._replies = process.stdin, process.stdout
             return process
 
@@ -49,7 +51,7 @@ class Server:
                 rest = rest[self._requests.write(rest) :]
 
         def _read_into(self, buffer: memoryview) -> int:
-            return int(self._replies.readinto(buffer))
+            return self._replies.readinto(buffer) or 0
 
         def end_requests(self) -> None:
             self._requests.close()

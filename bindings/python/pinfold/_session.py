@@ -63,7 +63,9 @@ def _open() -> Session:
         obstacle = _library_obstacle()
         if obstacle and wanted:
             raise UnsupportedError(f"PINFOLD_TRANSPORT is 'library', but {obstacle}")
-        if not obstacle and (wanted or os.environ.get("PINFOLD_LIBRARY") or os.path.exists(library)):
+        if not obstacle and (
+            wanted or os.environ.get("PINFOLD_LIBRARY") or os.path.exists(library)
+        ):
             from ._library import LibrarySession
 
             _library_loaded_by = os.getpid()

@@ -2,6 +2,7 @@
 
 from .._result import Result
 from ._job import Job
+from ._plugin import Plugin, load_plugin
 from ._runner import Runner, capabilities, run, start
 
-__all__ = ["Job", "Result", "Runner", "capabilities", "run", "start"]
+__all__ = ["Job", "Plugin", "Result", "Runner", "capabilities", "load_plugin", "run", "start"]

@@ -11,11 +11,11 @@ from weakref import WeakValueDictionary
 
 from .. import _session
 from .._blocking import UNDO, cancel, forget_handle, require_ours
+from .._library import LibrarySession, Mailbox
 from .._scope import ATTEMPTS, Scope, needs_new_server
 from .._wire import frame, new_id
 
 if TYPE_CHECKING:
-    from .._library import LibrarySession
     from .._session import Session
     from .._wire import Reply
 
@@ -27,8 +27,6 @@ class _LoopInbox:
     """
 
     def __init__(self, loop: asyncio.AbstractEventLoop, session: LibrarySession) -> None:
-        from .._library import Mailbox
-
         self.mailbox = Mailbox(session)
         self._loop = loop
         self._bell = self.mailbox.watch()
@@ -56,7 +54,7 @@ _inboxes: WeakValueDictionary[tuple[int, int], _LoopInbox] = WeakValueDictionary
 
 def _loop_inbox(loop: asyncio.AbstractEventLoop, session: Session) -> _LoopInbox | None:
     """Return the loop's own inbox, or None if replies must come by the session's thread."""
-    if session.transport != "library" or sys.platform == "win32":
+    if not isinstance(session, LibrarySession) or sys.platform == "win32":
         return None
     key = id(loop), id(session)
     inbox = _inboxes.get(key)
