@@ -1,12 +1,11 @@
 package faults
 
 import (
+	"errors"
 	"fmt"
 	"os"
-	"runtime"
 	"strconv"
 	"strings"
-	"sync"
 	"testing"
 	"time"
 
@@ -17,39 +16,16 @@ import (
 	"github.com/pinfold-dev/pinfold/tests/internal/pidns"
 )
 
-// stockThreads starts spare threads, so that this process needs no new one,
-// which could take the number that is meant for a stranger.
-func stockThreads() {
-	const spare = 16
-	var held sync.WaitGroup
-	held.Add(spare)
-	for range spare {
-		go func() {
-			runtime.LockOSThread()
-			defer runtime.UnlockOSThread()
-			held.Done()
-			held.Wait()
-		}()
-	}
-	held.Wait()
-}
-
 // stranger starts a bystander under the number of a process that is being reaped.
 func stranger(t *testing.T, pid int) (taker *pidns.Bystander) {
 	t.Helper()
-	awaitReaped(t, pid)
-	stockThreads()
+	var err error
 	within(t, patience, "the number to be free", func() bool {
-		require.NoError(t, pidns.NextPID(pid))
-		var err error
-		taker, err = pidns.NewBystander()
-		require.NoError(t, err)
-		require.NoError(t, pidns.NextPID(1000))
-		if taker.PID != pid {
-			require.NoError(t, taker.Dismiss())
-		}
-		return taker.PID == pid
+		taker, err = pidns.NewBystanderAs(pid)
+		return !errors.Is(err, unix.EEXIST)
 	})
+	require.NoError(t, err)
+	require.Equal(t, os.Getpid(), look(pid).Parent)
 	return taker
 }
 

@@ -46,7 +46,6 @@ func removePidfd(t *testing.T) {
 	refuse(t, unix.SECCOMP_FILTER_FLAG_TSYNC,
 		refusal{call: unix.SYS_PIDFD_OPEN, errno: unix.ENOSYS},
 		refusal{call: unix.SYS_PIDFD_SEND_SIGNAL, errno: unix.ENOSYS},
-		refusal{call: unix.SYS_CLONE3, errno: unix.ENOSYS},
 		refusal{unix.SYS_CLONE, unix.EINVAL, unix.BPF_JSET, unix.CLONE_PIDFD},
 		refusal{unix.SYS_WAITID, unix.EINVAL, unix.BPF_JEQ, unix.P_PIDFD})
 	_, err := unix.PidfdOpen(1, 0)
