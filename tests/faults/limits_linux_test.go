@@ -201,6 +201,11 @@ func TestOutOfProcessesBecauseOfTheJob(t *testing.T) {
 					s := &scene{T: t, host: host}
 					job, command := s.call("start", client.Fields{"spec": client.Fields{"command": breed + pidns.Built("tests/breeder") + " " + mark, "grace_ms": 20}})
 					awaitMarks(t, mark, 1)
+					// Work for the keeper, and garbage for its collector, while the limit is reached.
+					for range 40 {
+						s.call("job.signal", client.Fields{"job": job, "signal": "SIGWINCH"})
+						time.Sleep(time.Millisecond)
+					}
 					_, reply := host.Send("job.wait", client.Fields{"job": job}, nil)
 					if fault == 0 {
 						s.call("job.set_timeout", client.Fields{"job": job, "timeout_ms": 1})

@@ -81,6 +81,10 @@ func TestKeeperAndGuardSignalled(t *testing.T) {
 			s.awaitDeath(s.keeper)
 			// Nothing holds the job now, and the result must say so.
 			s.requireResult("lost", "unverified")
+			if s.stage == kept {
+				_, result := s.call("job.stop", client.Fields{"job": s.job})
+				require.Equal(s, "unverified", result.Cleanup)
+			}
 			for _, orphan := range named("fixture") {
 				if s.stage != released {
 					send(s.T, unix.SIGKILL, orphan.PID)

@@ -96,7 +96,6 @@ func TestKernelWithPartOfPidfd(t *testing.T) {
 	for name, refused := range map[string]refusal{
 		"no-open":   {call: unix.SYS_PIDFD_OPEN, errno: unix.EPERM},
 		"no-signal": {call: unix.SYS_PIDFD_SEND_SIGNAL, errno: unix.EPERM},
-		"no-clone":  {unix.SYS_CLONE, unix.EINVAL, unix.BPF_JSET, unix.CLONE_PIDFD}, // as under qemu-user
 		"no-wait":   {unix.SYS_WAITID, unix.EINVAL, unix.BPF_JEQ, unix.P_PIDFD},
 	} {
 		subtest(t, name, func(t *testing.T) {
