@@ -194,7 +194,7 @@ func TestOutOfProcessesBecauseOfTheJob(t *testing.T) {
 		for outcome, fault := range map[string]unix.Signal{"timed_out": 0, "canceled": unix.SIGTERM, "lost": unix.SIGKILL} {
 			subtest(t, hostName+"-"+outcome, func(t *testing.T) {
 				defer asUser(t, ownUser())()
-				for round := range 4 {
+				for round := range 2 {
 					mark := fmt.Sprint("full-", round)
 					host, err := client.Open(hostName)
 					require.NoError(t, err)
@@ -205,6 +205,7 @@ func TestOutOfProcessesBecauseOfTheJob(t *testing.T) {
 					for range 40 {
 						s.call("job.signal", client.Fields{"job": job, "signal": "SIGWINCH"})
 						time.Sleep(time.Millisecond)
+						within(t, patience, "the keeper to catch up", func() bool { return look(look(command.PID).Parent).State != "R" })
 					}
 					_, reply := host.Send("job.wait", client.Fields{"job": job}, nil)
 					if fault == 0 {

@@ -10,6 +10,7 @@ import (
 
 	"golang.org/x/sys/unix"
 
+	"github.com/pinfold-dev/pinfold/internal/threads"
 	"github.com/pinfold-dev/pinfold/internal/version"
 	"github.com/pinfold-dev/pinfold/platform/internal/link"
 	"github.com/pinfold-dev/pinfold/platform/internal/report"
@@ -37,6 +38,7 @@ func guard(host int) {
 	}
 	_ = unix.Chdir("/") // so as to hold no mount busy
 	inherit := followKeeper(keeper, released)
+	threads.Reserve(spareThreads) // while the keeper starts
 	for !reapKeeper(keeper) {
 		select {
 		case <-changed:

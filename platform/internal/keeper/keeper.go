@@ -11,6 +11,7 @@ import (
 
 	"golang.org/x/sys/unix"
 
+	"github.com/pinfold-dev/pinfold/internal/threads"
 	"github.com/pinfold-dev/pinfold/internal/version"
 	"github.com/pinfold-dev/pinfold/platform/internal/link"
 	"github.com/pinfold-dev/pinfold/platform/internal/tree"
@@ -39,6 +40,7 @@ func keep(int) {
 	if err := errors.Join(tree.Adopt(), k.watchSignals()); err != nil {
 		hello.Refusal = err.Error()
 	}
+	threads.Reserve(spareThreads)
 	if !send(&hello) || hello.Refusal != "" {
 		return
 	}
