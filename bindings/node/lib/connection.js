@@ -1,5 +1,6 @@
 "use strict";
 
+const fs = require("node:fs");
 const { onAbort } = require("./abort.js");
 const { toError, typeError } = require("./errors.js");
 
@@ -182,10 +183,10 @@ function serialize(message, body) {
   return json;
 }
 
-/** A directory that was deleted has no name, which must not fail a command that has a `cwd` of its own. */
+/** `process.cwd()` is cached, and so wrong after a rename. A deleted directory has no name but its link. */
 function currentDirectory() {
   try {
-    return process.cwd();
+    return process.platform === "win32" ? process.cwd() : fs.realpathSync.native(".");
   } catch {
     return `/proc/${process.pid}/cwd`;
   }

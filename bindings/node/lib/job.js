@@ -96,7 +96,7 @@ class Job {
     const last = lifetime.inCallback ? lifetime.ended : lifetime.delivered;
     // A job that writes as it shuts down must not sit out its grace behind unread output.
     const result = await this.#live.during(
-      this.#ask({ op: "job.stop", signal, grace_ms: graceMs }, { decode: lifetime.decode }),
+      this.#ask({ op: "job.stop", signal, grace_ms: graceMs }, { decode: lifetime.toResult.bind(lifetime) }),
     );
     await this.#holding(last).catch(() => {});
     return result;

@@ -21,6 +21,7 @@ class Lifetime {
   inCallback = false;
   #link;
   #id;
+  #pid;
   #referenced = false;
   #over = false;
   #abandoned = false;
@@ -42,31 +43,47 @@ class Lifetime {
     this.#live = live;
     this.#inputFds = inputFds;
     this.#abortable = signal !== undefined;
-    /** @type {typeof toResult} The result for a dead server's job lacks the pid. */
-    this.decode = (wire, body) => toResult({ ...wire, pid }, body);
+    this.#pid = pid;
     this.setReferenced(true);
-    const unwatch = signal && onAbort(signal, () => link.post({ op: "job.stop", job: id }));
-    this.ended = link
-      .request({ op: "job.wait", job: id }, { decode: this.decode, background: true })
-      .then((result) => {
-        this.result = result;
-        return result;
-      })
-      .finally(unwatch);
-
-    // No closure here may mention the callbacks. They may refer to the Job, and `decode` would keep them.
+    // A closure made here could keep the callbacks for good, and they may refer to the Job.
+    this.ended = this.#awaitEnd(signal);
     const fds = [...(onStdout ? [1] : []), ...(onStderr ? [2] : [])];
     if (fds.length > 0) {
       this.#feeding = this.#feed(live.claim(fds, { background: true }), [undefined, onStdout, onStderr], liveFormat);
     }
-    this.delivered = Promise.allSettled([this.ended, this.#feeding]).then(async () => {
+    this.delivered = this.#awaitDelivery();
+  }
+
+  /** @type {typeof toResult} The result for a dead server's job lacks the pid. */
+  toResult(wire, body) {
+    return toResult({ ...wire, pid: this.#pid }, body);
+  }
+
+  /** @param {AbortSignal | undefined} signal */
+  async #awaitEnd(signal) {
+    const job = this.#id;
+    const unwatch = signal && onAbort(signal, () => this.#link.post({ op: "job.stop", job }));
+    try {
+      const exchange = { decode: this.toResult.bind(this), background: true };
+      this.result = await this.#link.request({ op: "job.wait", job }, exchange);
+      return this.result;
+    } finally {
+      unwatch?.();
+    }
+  }
+
+  #awaitDelivery() {
+    const delivered = Promise.allSettled([this.ended, this.#feeding]).then(async () => {
       this.setReferenced(false);
       this.#over = true;
-      await this.#feeding;
+      const feeding = this.#feeding;
+      this.#feeding = undefined;
+      await feeding;
       return this.ended;
     });
     // A failure is for `wait` to report, which may be called much later.
-    this.delivered.catch(() => {});
+    delivered.catch(() => {});
+    return delivered;
   }
 
   /** @param {boolean} referenced */

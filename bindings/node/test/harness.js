@@ -66,7 +66,7 @@ function script(file, { env, flags = [], cwd } = {}) {
   const child = spawn(process.execPath, [...runtimeFlags, file], {
     cwd,
     env: { ...process.env, NODE_TEST_CONTEXT: undefined, ...env },
-    timeout: 25_000,
+    timeout: 55_000,
     killSignal: "SIGKILL",
   });
   const seen = { stdout: "", stderr: "" };

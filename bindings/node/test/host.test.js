@@ -57,7 +57,11 @@ describe("the host", { concurrency: 4 }, () => {
       delete process.env.STEP;
       assert.doesNotMatch(runSync(["env"]).stdout, /^STEP=|PROBE/m);
       process.chdir(dirs[0]);
-      require("node:fs").rmdirSync(dirs[0]);
+      const moved = `${process.cwd()}-moved`;
+      require("node:fs").renameSync(dirs[0], moved);
+      // Bun and Deno resolve "." themselves.
+      if (!process.versions.bun && !process.versions.deno) assert.equal(runSync("pwd -P").stdout, `${moved}\n`);
+      require("node:fs").rmdirSync(moved);
       assert.equal(runSync(["pwd"], { cwd: "/" }).stdout, "/\n");
       process.chdir("/");
       process.umask(0o27);
