@@ -45,7 +45,7 @@ func openFaces(t *testing.T) []*face {
 	open := func(name string) *client.Host {
 		host, err := client.Open(name)
 		require.NoError(t, err)
-		_, err = call(host, "hello", nil)
+		_, err = call(host, "capabilities", nil) // which loads the library or starts the server
 		require.NoError(t, err)
 		return host
 	}

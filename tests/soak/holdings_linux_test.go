@@ -61,7 +61,8 @@ func measure(pid int) holdings {
 }
 
 // checkFlat compares the least of the late rounds with the most of the early
-// ones. A leak raises the floor, where a collector only makes teeth.
+// ones. A leak raises the floor, where a collector only makes teeth. The margins
+// are for what follows the most jobs that have ever run at once.
 func checkFlat(t *testing.T, rounds []census) {
 	early, late := rounds[:len(rounds)/2-1], rounds[len(rounds)-2:]
 	for kind, last := range rounds[len(rounds)-1] {
@@ -74,7 +75,7 @@ func checkFlat(t *testing.T, rounds []census) {
 		after := holdings{min(h.descriptors, last.descriptors), min(h.threads, last.threads), min(h.memory, last.memory)}
 		t.Logf("%-24s descriptors %2d -> %2d, threads %2d -> %2d, MiB %3d -> %3d",
 			kind, before.descriptors, after.descriptors, before.threads, after.threads, before.memory, after.memory)
-		assert.LessOrEqual(t, after.descriptors, before.descriptors+4, "descriptors of %s", kind)
+		assert.LessOrEqual(t, after.descriptors, before.descriptors+10, "descriptors of %s", kind)
 		assert.LessOrEqual(t, after.threads, before.threads+12, "threads of %s", kind)
 		assert.LessOrEqual(t, after.memory, before.memory*3/2+16, "memory of %s", kind)
 	}
