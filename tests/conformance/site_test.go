@@ -46,7 +46,7 @@ func sites(t *testing.T) []*site {
 	other := &site{name: "user", uid: ordinaryUser, root: filepath.Join(scratch, "checkout"), scratch: scratch}
 	for _, pattern := range []string{
 		"build/pinfold", "build/libpinfold.so", "build/*.node", "build/tests",
-		"bindings/python", "bindings/node", "tests/conformance/drivers",
+		"cabi/pinfold.h", "bindings/python", "bindings/node", "tests/conformance/drivers",
 	} {
 		found, err := fs.Glob(os.DirFS(own.root), pattern)
 		require.NoError(t, err)
