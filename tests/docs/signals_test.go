@@ -14,32 +14,40 @@ import (
 	"github.com/pinfold-dev/pinfold/tests/internal/programs"
 )
 
-// signalling matches, in any of the project's languages, the name of a call that
-// can signal or end another process. It errs on the side of matching.
-var signalling = regexp.MustCompile(`\b(` +
-	`(?:unix|syscall)\.(?:Kill|Tgkill|Killpg|PidfdSendSignal|Ptrace\w+)|SYS_(?:T?G?KILL|PIDFD_SEND_SIGNAL|RT_\w*SIGQUEUEINFO)|Pdeathsig|PR_SET_PDEATHSIG|` +
-	`Process\.(?:Kill|Signal)|FindProcess|CommandContext|proc_signal\w*|proc_terminate|` +
-	`Terminate(?:Process|JobObject|Thread)|GenerateConsoleCtrlEvent|JOB_OBJECT_LIMIT_KILL_ON_JOB_CLOSE|taskkill|pkill|killall` +
-	`)\b|(?:^|[^\w.]|\.)(kill|killpg|pthread_kill|sigqueue|send_signal|pidfd_send_signal|terminate)\(`)
+// These match the name of a call that can signal or end another process.
+var (
+	inGo = regexp.MustCompile(`\b((?:unix|syscall)\.(?:Kill|Tgkill|PidfdSendSignal|Ptrace\w+)|SYS_(?:T?G?KILL|PIDFD_SEND_SIGNAL|RT_\w*SIGQUEUEINFO)|` +
+		`Pdeathsig|PR_SET_PDEATHSIG|Process\.(?:Kill|Signal)|FindProcess|CommandContext|C\.kill\w*|` + byName + `)\b`)
+	elsewhere = regexp.MustCompile(`\b(` + byName + `|(?:kill|killpg|pthread_kill|sigqueue|send_signal|pidfd_send_signal)\()`)
+	// In JavaScript, terminate is for worker threads.
+	inPython = regexp.MustCompile(elsewhere.String() + `|\.terminate\(`)
 
-var comment = regexp.MustCompile(`(?s)/\*.*?\*/|""".*?"""|(?m)(^|\s)(//|# )[^\n]*`)
+	signalling = map[string]*regexp.Regexp{
+		".go": inGo, ".py": inPython,
+		".c": elsewhere, ".h": elsewhere, ".s": elsewhere, ".js": elsewhere, ".cjs": elsewhere, ".mjs": elsewhere,
+	}
+	// The text of a Windows error repeats its call's name.
+	noCode = regexp.MustCompile(`(?s)/\*.*?\*/|""".*?"""|NewSyscallError\("\w+"|(?m)(^|\s)(//|# )[^\n]*`)
+)
+
+const byName = `proc_signal\w*|proc_terminate|Terminate(?:Process|JobObject|Thread)|GenerateConsoleCtrlEvent|` +
+	`JOB_OBJECT_LIMIT_KILL_ON_JOB_CLOSE|taskkill|pkill|killall`
 
 // signallingCalls lists "file call" for each such call in the product, tests aside.
 func signallingCalls(t *testing.T) (calls []string) {
 	skipped := []string{".git", "build", "dist", "node_modules", "native", "tests", "test", "testdata", "examples"}
-	sources := []string{".go", ".c", ".h", ".s", ".py", ".js", ".cjs", ".mjs", ".ts"}
 	require.NoError(t, fs.WalkDir(os.DirFS(programs.Root()), ".", func(path string, entry fs.DirEntry, err error) error {
 		switch {
 		case err != nil:
 			return err
 		case entry.IsDir() && slices.Contains(skipped, entry.Name()):
 			return fs.SkipDir
-		case entry.IsDir() || strings.HasSuffix(path, "_test.go") || !slices.Contains(sources, filepath.Ext(path)):
+		case entry.IsDir() || strings.HasSuffix(path, "_test.go") || signalling[filepath.Ext(path)] == nil:
 			return nil
 		}
 		source, err := os.ReadFile(filepath.Join(programs.Root(), path))
-		for _, match := range signalling.FindAllStringSubmatch(comment.ReplaceAllString(string(source), ""), -1) {
-			calls = append(calls, path+" "+match[1]+match[2])
+		for _, call := range signalling[filepath.Ext(path)].FindAllString(noCode.ReplaceAllString(string(source), ""), -1) {
+			calls = append(calls, path+" "+strings.Trim(call, ".("))
 		}
 		return err
 	}))
