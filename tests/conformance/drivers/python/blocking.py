@@ -3,8 +3,10 @@
 A cancel is Ctrl-C, so it reaches the call on the main thread.
 """
 
+import os
 import queue
 import signal
+import sys
 import threading
 
 from translate import LENGTHS, Calls, connect, error_reply, parse
@@ -35,6 +37,14 @@ def answer_aside(request, body):
     send(answer(request, body))
 
 
+def press_ctrl_c():
+    if sys.platform == "win32":
+        signal.raise_signal(signal.SIGINT)
+    else:
+        # As a terminal does: to the process, where raise_signal would pick this thread.
+        os.kill(os.getpid(), signal.SIGINT)
+
+
 def read_requests():
     with harness.makefile("rb") as requests:
         while lengths := requests.read(LENGTHS.size):
@@ -42,7 +52,7 @@ def read_requests():
             request = parse(text)
             if request["op"] == "cancel":
                 assert request["target"] == interruptible["id"], "only the main thread has Ctrl-C"
-                signal.raise_signal(signal.SIGINT)
+                press_ctrl_c()
             if request["op"] in ("hello", "cancel"):
                 answer_aside(request, body)
             elif main_is_busy.acquire(blocking=False):
