@@ -13,6 +13,7 @@ if TYPE_CHECKING:
     from ._session import Session
     from ._wire import Reply
 
+_CO_COROUTINE = 0x80
 # These are the cleanup, so an interruption waits for them and doesn't cancel them.
 UNCANCELABLE = frozenset(("job.stop", "runner.close", "plugin.close"))
 # What takes back a request that was done before its cancel arrived, and the handle's key.
@@ -26,6 +27,12 @@ UNDO = {
 def require_ours(session: Session) -> None:
     if not session.is_ours():
         raise ClosedError(f"this belongs to process {session.pid}, which this one was forked from")
+
+
+def refuse_coroutine_function(callback: object) -> None:
+    """Nothing would await it, so all that it is given would be lost."""
+    if getattr(getattr(callback, "__code__", None), "co_flags", 0) & _CO_COROUTINE:
+        raise TypeError(f"{callback!r} is a coroutine function: use pinfold.aio")
 
 
 def cancel(session: Session, request_id: int, op: str) -> None:
@@ -46,9 +53,7 @@ def request(session: Session, op: str, members: str = "", body: bytes = b"") -> 
             cancel(session, request_id, op)
             exchange.finish()
             if op in UNDO:
-                undo, key = UNDO[op]
-                request(session, undo, f',"{key}":{request_id}')
-                forget_handle(session, request_id, op)
+                undo(session, request_id, op)
 
         if session.is_ours():
             despite_interrupts(wind_down)
@@ -59,6 +64,12 @@ def request(session: Session, op: str, members: str = "", body: bytes = b"") -> 
         # A daemon thread that is caught by the host's exit ends without a traceback.
         raise SystemExit
     return reply
+
+
+def undo(session: Session, request_id: int, op: str) -> None:
+    opposite, key = UNDO[op]
+    request(session, opposite, f',"{key}":{request_id}')
+    forget_handle(session, request_id, op)
 
 
 def forget_handle(session: Session, request_id: int, op: str) -> None:

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from contextlib import contextmanager
 from itertools import chain
 from threading import current_thread
 
@@ -152,25 +153,28 @@ class Job:
         return result
 
 
+@contextmanager
+def starting(scope: Scope, launch: Launch) -> Iterator[tuple[Session, Reply]]:
+    """Start a job, and end it if the block raises, since the caller then has no Job to stop."""
+    for callback in launch.callbacks.values():
+        _blocking.refuse_coroutine_function(callback)
+    session, reply = scope.request("start", launch.members, launch.input)
+    try:
+        yield session, reply
+    except BaseException:
+        if session.is_ours():
+            _blocking.despite_interrupts(lambda: _blocking.undo(session, reply[0]["id"], "start"))
+        raise
+
+
 def run_with_callbacks(scope: Scope, launch: Launch) -> Result:
     """Run a command, and call its callbacks on this thread."""
-    session, reply = scope.request("start", launch.members, launch.input)
-    handle = Handle(session, reply, launch)
-    feed = handle.callback_feed(launch)
-    try:
+    with starting(scope, launch) as (session, reply):
+        handle = Handle(session, reply, launch)
+        feed = handle.callback_feed(launch)
         while (piece := feed.next_piece()) is not None:
             callback = launch.callbacks[piece.fd]
             for data in piece.items:
                 callback(data)
             feed.remove(piece)
         return handle.take_result(_blocking.request(session, "job.wait", handle.member))
-    except BaseException:
-
-        def stop() -> None:
-            feed.discard()
-            _blocking.request(session, "job.stop", handle.member)
-            session.let_go(reply[0]["id"])
-
-        if session.is_ours():
-            _blocking.despite_interrupts(stop)
-        raise

@@ -114,11 +114,10 @@ class Inbox:
 
     def watch(self) -> int:
         """Return a descriptor that becomes readable when a reply comes. Not for Windows."""
-        assert sys.platform != "win32"
         if not self._bell:
             import _socket
 
-            ends = _socket.socketpair()
+            ends = _socket.socketpair()  # type: ignore[attr-defined, unused-ignore]
             for end in ends:
                 end.setblocking(False)
             self._bell = tuple(end.detach() for end in ends)

@@ -157,6 +157,7 @@ def load_plugin(
 
     After the load and after each call, `on_audit` gets each request that the plugin made.
     """
+    _blocking.refuse_coroutine_function(on_audit)
     members = load_members(path, policy, on_audit)
     plugin = Plugin(PluginHandle(*DEFAULT_SCOPE.request("plugin.load", members)), on_audit)
     try:

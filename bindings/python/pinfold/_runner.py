@@ -89,9 +89,9 @@ def _run(scope: Scope, command: Command, options: Options) -> Result:
 
 
 def _start(scope: Scope, command: Command, options: StartOptions) -> Job:
-    from ._job import Job
+    from ._job import Job, starting
 
     launch = scope.launch("start", command, options)
-    session, reply = scope.request("start", launch.members, launch.input)
-    scope.has_jobs = True
-    return Job(session, reply, launch)
+    with starting(scope, launch) as (session, reply):
+        scope.has_jobs = True
+        return Job(session, reply, launch)

@@ -126,10 +126,6 @@ class Server:
             rest = rest[count:]
         return data
 
-    def kill(self) -> None:
-        # Popen signals only a child that it has not reaped.
-        self._process.kill()
-
     def reap(self) -> None:
         self._close()
         self._process.wait()

@@ -82,8 +82,7 @@ class StdioSession:
             Thread(target=self._write, name="pinfold-writer", daemon=True).start()
             self._greet(executable)
         except BaseException:
-            # It has no jobs yet.
-            self._server.kill()
+            self._server.end_requests()
             raise
 
     def _greet(self, executable: str) -> None:

@@ -6,7 +6,7 @@ from ._errors import CommandError
 __all__ = ["run_shell"]
 
 
-async def run_shell(command: str, cwd: str, timeout: float) -> tuple[int, str, str]:
+async def run_shell(command: str, cwd: str, timeout: float | None) -> tuple[int, str, str]:
     """Run a shell command as FrontierAgent's `run_shell` does, and return code, stdout and stderr.
 
     It waits for the output to end, and not only for the shell. A signal is a
@@ -14,6 +14,8 @@ async def run_shell(command: str, cwd: str, timeout: float) -> tuple[int, str, s
     raised. A background process with its output redirected lives on until
     this process ends.
     """
+    if timeout is not None and timeout <= 0:
+        raise TimeoutError(f"the command timed out after {timeout} s")
     result = await aio.run(
         command,
         cwd=cwd,

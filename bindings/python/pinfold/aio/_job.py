@@ -13,7 +13,7 @@ from .._result import Result
 from .._scope import Launch, Scope
 from .._wire import to_bytes, unwrap
 from ._live import Iteration, Pump, call_callbacks
-from ._request import request, request_in
+from ._request import request, request_in, undo
 
 if TYPE_CHECKING:
     from re import Pattern
@@ -147,6 +147,5 @@ async def run_with_callbacks(scope: Scope, launch: Launch) -> Result:
         raise
     except BaseException:
         feed.discard()
-        await request(session, "job.stop", handle.member)
-        session.let_go(reply[0]["id"])
+        await undo(session, reply[0]["id"], "start")
         raise

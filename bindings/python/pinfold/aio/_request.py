@@ -110,10 +110,7 @@ async def request(session: Session, op: str, members: str = "", body: bytes = b"
         cancel(session, request_id, op)
         await answer.wait_despite_cancels()
         if op in UNDO:
-            undo, key = UNDO[op]
-            with suppress(asyncio.CancelledError):
-                await request(session, undo, f',"{key}":{request_id}')
-            forget_handle(session, request_id, op)
+            await undo(session, request_id, op)
         raise
     except BaseException:
         # The task is being destroyed, or the loop is stopping, so there is no way to wait.
@@ -121,6 +118,14 @@ async def request(session: Session, op: str, members: str = "", body: bytes = b"
         raise
     assert answer.reply is not None
     return answer.reply
+
+
+async def undo(session: Session, request_id: int, op: str) -> None:
+    opposite, key = UNDO[op]
+    try:
+        await request(session, opposite, f',"{key}":{request_id}')
+    finally:
+        forget_handle(session, request_id, op)
 
 
 async def request_in(
