@@ -167,7 +167,7 @@ func (p *Process) keep(pipes []*winpipe.Pipe) Cleanup {
 
 func (p *Process) free(empty bool) {
 	if p.command.Handle != 0 {
-		windows.CloseHandle(p.command.Handle)
+		windows.Close(p.command.Handle)
 	}
 	if p.job != nil {
 		p.job.Close()

@@ -30,13 +30,13 @@ func WatchHost(pid int, stdio [3]*os.File) (*RemoteHost, error) {
 	// Race: the parent may have died, and its number gone to a stranger. That
 	// one would be younger than this process.
 	if creationTime(parent) > creationTime(windows.CurrentProcess()) {
-		windows.CloseHandle(parent)
+		windows.Close(parent)
 		return nil, fmt.Errorf("process %d has ended", pid)
 	}
 	host := &RemoteHost{stdio: stdio, gone: make(chan struct{})}
 	go func() {
 		_, _ = windows.WaitForSingleObject(parent, windows.INFINITE)
-		windows.CloseHandle(parent)
+		windows.Close(parent)
 		close(host.gone)
 	}()
 	return host, nil

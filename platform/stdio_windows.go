@@ -123,7 +123,7 @@ func (s *stdio) takeOutputs() (pipes []*winpipe.Pipe) {
 func (s *stdio) closeFar() {
 	for fd, handle := range s.far {
 		if handle != 0 {
-			windows.CloseHandle(handle)
+			windows.Close(handle)
 			s.far[fd] = 0
 		}
 	}

@@ -2,6 +2,7 @@ package platform
 
 import (
 	"slices"
+	"strings"
 	"syscall"
 	"time"
 
@@ -175,14 +176,18 @@ func (p *Process) sendSignals() {
 	}
 }
 
-func (p *Process) noteLeftovers(pids []uint32, withCommand bool) {
+// noteLeftovers leaves out the command, and the conhost that Windows starts for
+// each new console, unless they have survived.
+func (p *Process) noteLeftovers(pids []uint32, survived bool) {
 	for _, pid := range pids {
 		if len(p.leftovers) == report.MaxLeftovers {
 			return
 		}
-		known := slices.ContainsFunc(p.leftovers, func(l Leftover) bool { return l.PID == int(pid) })
-		if !known && (withCommand || pid != p.command.PID) {
-			p.leftovers = append(p.leftovers, p.job.Describe(pid))
+		if slices.ContainsFunc(p.leftovers, func(l Leftover) bool { return l.PID == int(pid) }) {
+			continue
+		}
+		if l := p.job.Describe(pid); survived || pid != p.command.PID && !strings.EqualFold(l.Name, "conhost") {
+			p.leftovers = append(p.leftovers, l)
 		}
 	}
 }

@@ -33,7 +33,7 @@ done
 export WINEPREFIX=/prefix WINEDEBUG="${WINEDEBUG:--all}" WINEDLLOVERRIDES='mscoree,mshtml,winewayland.drv,winex11.drv='
 export WINEPATH="Z:${tools//\//\\}\\windows" LC_ALL=C.UTF-8 HOME=/root
 export PINFOLD_TEST_BASH="$WINEPATH\\msys2\\Library\\usr\\bin\\bash.exe"
-unset TMPDIR XDG_RUNTIME_DIR DISPLAY WAYLAND_DISPLAY
+unset TMPDIR XDG_RUNTIME_DIR DISPLAY WAYLAND_DISPLAY PYTHONDONTWRITEBYTECODE
 
 # Not exec: as process 1, this shell reaps Wine's orphans.
 chroot "$root" /usr/bin/env --chdir="$PWD" /usr/lib/wine/wine64 "$@"

@@ -25,10 +25,10 @@ func (j *Job) Close() {
 	j.mu.Lock()
 	defer j.mu.Unlock()
 	for _, member := range j.members {
-		windows.CloseHandle(member)
+		windows.Close(member)
 	}
 	j.members = nil
-	windows.CloseHandle(j.Handle)
+	windows.Close(j.Handle)
 }
 
 // setKillOnClose sets no other limit. Without BREAKAWAY_OK, a process that

@@ -47,7 +47,7 @@ func (j *Job) adopt(pid uint32) {
 	// Race: the number may have passed to a stranger before it was opened.
 	// The handle can't change its meaning, so asking through it settles that.
 	if !isInJob(process, j.Handle) {
-		windows.CloseHandle(process)
+		windows.Close(process)
 		return
 	}
 	j.members[pid] = process
@@ -59,7 +59,7 @@ func (j *Job) forgetIfFinished(pid uint32) bool {
 		return false
 	}
 	if known {
-		windows.CloseHandle(process)
+		windows.Close(process)
 		delete(j.members, pid)
 	}
 	return true

@@ -57,7 +57,7 @@ func Spawn(r *Request) (Child, error) {
 		if err := windows.DuplicateHandle(self, original, self, &stdio[i], 0, true, windows.DUPLICATE_SAME_ACCESS); err != nil {
 			return Child{}, err
 		}
-		defer windows.CloseHandle(stdio[i])
+		defer windows.Close(stdio[i])
 		inherited = append(inherited, stdio[i])
 	}
 	if err := addHandles(attributes, windows.PROC_THREAD_ATTRIBUTE_HANDLE_LIST, inherited); err != nil {
@@ -80,7 +80,7 @@ func Spawn(r *Request) (Child, error) {
 	if err != nil {
 		return Child{}, err
 	}
-	windows.CloseHandle(created.Thread)
+	windows.Close(created.Thread)
 	return Child{PID: created.ProcessId, Handle: created.Process}, nil
 }
 

@@ -64,7 +64,7 @@ func ignoresCtrlC(pid uint32) bool {
 	if err != nil {
 		return false
 	}
-	defer windows.CloseHandle(process)
+	defer windows.Close(process)
 	// A 32-bit process has a second copy of the flag, which it may have changed.
 	var is32Bit bool
 	if windows.IsWow64Process(process, &is32Bit) != nil || is32Bit {

@@ -52,7 +52,7 @@ func start(id identity) (*Keeper, error) {
 	if err != nil {
 		return nil, err
 	}
-	defer windows.CloseHandle(far)
+	defer windows.Close(far)
 	// A process locks its directory, so the keeper stands in none of the user's.
 	dir, _ := windows.GetSystemDirectory()
 	process, err := winjob.Spawn(&winjob.Request{
@@ -124,7 +124,7 @@ func (k *Keeper) Drain(pipes []windows.Handle) {
 		}
 		_ = k.send(&request{Drain: pipes}) // without a keeper, the writers get an error
 		k.pipe.Close()
-		windows.CloseHandle(k.process.Handle)
+		windows.Close(k.process.Handle)
 		k.closed = true
 	})
 }
@@ -138,7 +138,7 @@ func (k *Keeper) Close() (dead bool) {
 		k.dead = winjob.Finished(k.process.Handle, 100)
 		k.talk.Lock()
 		defer k.talk.Unlock()
-		windows.CloseHandle(k.process.Handle)
+		windows.Close(k.process.Handle)
 		k.closed = true
 	})
 	return k.dead

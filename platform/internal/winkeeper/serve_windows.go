@@ -98,7 +98,7 @@ func spawn(r *winjob.Request) (winjob.Child, error) {
 	defer func() {
 		for _, handle := range append(r.Stdio[:], r.Job) {
 			if handle != 0 {
-				windows.CloseHandle(handle)
+				windows.Close(handle)
 			}
 		}
 	}()

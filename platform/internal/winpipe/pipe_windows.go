@@ -52,7 +52,7 @@ func New(direction Direction) (near *Pipe, far windows.Handle, err error) {
 	// open would then fail, and nothing would be sent.
 	far, err = windows.CreateFile(name, farAccess[direction], 0, nil, windows.OPEN_EXISTING, 0, 0)
 	if err != nil {
-		windows.CloseHandle(handle)
+		windows.Close(handle)
 		return nil, 0, os.NewSyscallError("CreateFile", err)
 	}
 	return &Pipe{os.NewFile(uintptr(handle), "pipe"), handle}, far, nil

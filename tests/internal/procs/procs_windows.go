@@ -46,7 +46,7 @@ func describe(pid int) (arguments, environment []byte) {
 	if err != nil {
 		return nil, nil
 	}
-	defer windows.CloseHandle(process)
+	defer windows.Close(process)
 
 	id, unused := identity{pid: pid}, new(windows.Filetime)
 	if windows.GetProcessTimes(process, &id.created, unused, unused, unused) != nil {
