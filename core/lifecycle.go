@@ -148,6 +148,9 @@ func (j *Job) leave() {
 func (j *Job) stop(cause Outcome) { j.stopWith(cause, syscall.SIGTERM, *j.spec.Grace) }
 
 func (j *Job) stopWith(cause Outcome, sig syscall.Signal, grace time.Duration) {
+	if sig == syscall.SIGKILL {
+		grace = 0 // also in a stop that is under way, whose first signal stands
+	}
 	if j.process != nil {
 		j.process.Stop(cause, sig, grace)
 	}

@@ -48,9 +48,8 @@ func startGuard(path string, socket int) (guardHandle, error) {
 	return guardHandle{pid: pid, id: identity.ID}, nil
 }
 
-// resume wakes a guard that was stopped, so that it can end its job.
-func (g guardHandle) resume() {
-	_ = lineage.SignalProcess(xnu.Kernel{}, g.pid, g.id, unix.SIGCONT) // the backstop covers a failure
+func (g guardHandle) signal(sig unix.Signal) {
+	_ = lineage.SignalProcess(xnu.Kernel{}, g.pid, g.id, sig) // the backstop covers a failure
 }
 
 // reap collects a guard that has closed its socket, and so is exiting.

@@ -54,11 +54,11 @@ func startGuard(path string, socket int) (guardHandle, error) {
 	return guard, err
 }
 
-// resume wakes a guard that was stopped, so that it can end its job.
-func (g guardHandle) resume() {
+// signal does nothing where there is no safe way. The backstop covers that.
+func (g guardHandle) signal(sig unix.Signal) {
 	if g.isPidfd {
 		// Race: none, since a pidfd never names another process.
-		_ = unix.PidfdSendSignal(g.fd, unix.SIGCONT, nil, 0)
+		_ = unix.PidfdSendSignal(g.fd, sig, nil, 0)
 	}
 }
 

@@ -185,7 +185,7 @@ func (k *keeperLink) retire() {
 // the channel is closed when the guard has been reaped.
 func (k *keeperLink) abandon() <-chan struct{} {
 	k.hangUp()
-	k.guard.resume() // a stopped guard would never exit
+	k.guard.signal(unix.SIGCONT) // a stopped guard would never exit
 	_ = k.socket.SetReadDeadline(time.Time{})
 	reaped := make(chan struct{})
 	go func() {

@@ -161,15 +161,32 @@ func (p *Process) openDescriptor(cmd *Command, target int) (int, error) {
 		return theirs, err
 	case Inherit:
 		if cmd.Host != nil {
-			return cmd.Host.inherit(target)
+			return blocking(cmd.Host.inherit(target))
 		}
 		// What the host closed may have become one of our own descriptors, all
 		// of which close on exec. Such a one is not the host's to pass on.
 		if flags, err := unix.FcntlInt(uintptr(target), unix.F_GETFD, 0); err == nil && (flags&unix.FD_CLOEXEC == 0 || hadStdio[target]) {
-			return unix.FcntlInt(uintptr(target), unix.F_DUPFD_CLOEXEC, 3)
+			return blocking(unix.FcntlInt(uintptr(target), unix.F_DUPFD_CLOEXEC, 3))
 		}
 	}
 	return unix.Open(os.DevNull, unix.O_RDWR|unix.O_CLOEXEC, 0)
+}
+
+// blocking takes a copy of a host's descriptor, and returns one that blocks. An
+// event loop's doesn't, and programs lose output on the EAGAIN that they never expect.
+func blocking(fd int, err error) (int, error) {
+	if err != nil {
+		return 0, err
+	}
+	flags, _ := unix.FcntlInt(uintptr(fd), unix.F_GETFL, 0) // can't fail on an open descriptor
+	if flags&unix.O_NONBLOCK == 0 {
+		return fd, nil
+	}
+	// Where there is no separate open file to be had, the host's changes too,
+	// as it does under libuv.
+	fd = reopenPipe(fd, flags)
+	_ = unix.SetNonblock(fd, false)
+	return fd, nil
 }
 
 // hadStdio says which of 0, 1 and 2 were open when this package was loaded.

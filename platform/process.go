@@ -3,6 +3,7 @@
 package platform
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 	"io"
@@ -43,6 +44,8 @@ type Process struct {
 	pid      int
 	startErr error
 	report   *link.Report
+	// takenOver says that we have had the guard kill the keeper.
+	takenOver bool
 
 	// mu orders the messages to the keeper. Once keeper is nil it may serve
 	// another job, and so none is sent.
@@ -160,10 +163,22 @@ func (p *Process) handle(m link.Message, err error) {
 	case *link.Failed:
 		p.startErr = p.startError(m)
 	case *link.Report:
-		p.report = m
+		if p.report = m; p.takenOver {
+			p.blameTakeOver()
+		}
 	default:
 		// The command may have run, so it is never sent again.
 		p.report = &link.Report{Report: Report{Outcome: Lost, Cleanup: Unverified}}
+	}
+}
+
+// blameTakeOver gives the job the outcome that led to the guard's report.
+func (p *Process) blameTakeOver() {
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	// A report of the keeper's own may have crossed with our signal.
+	if p.report.Reusable = false; p.report.Outcome == Lost {
+		p.report.Outcome = cmp.Or(p.cause, TimedOut)
 	}
 }
 
@@ -230,7 +245,13 @@ func (p *Process) receive() (link.Message, error) {
 		if !again {
 			return nil, err
 		}
-		p.keeper.guard.resume()
+		p.keeper.guard.signal(unix.SIGCONT) // a stopped guard can't end the job
+		if p.pid == 0 {
+			// A keeper that is stuck in the start, as on a slow disk, holds no
+			// deadline, and would run the command after we had returned.
+			p.keeper.guard.signal(link.TakeOver)
+			p.takenOver = true
+		}
 	}
 }
 
@@ -270,7 +291,7 @@ func (p *Process) letKeeperGo() {
 	p.mu.Unlock()
 	switch {
 	case k == nil:
-	case p.report != nil && p.report.Reusable, p.startErr != nil && k.greeted:
+	case p.report != nil && p.report.Reusable, p.startErr != nil && k.greeted && !p.takenOver:
 		pool.put(k)
 	case p.report != nil && p.report.Cleanup == emptyProof:
 		k.retire()

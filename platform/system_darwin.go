@@ -59,3 +59,6 @@ func writeQuietly(fd int, data []byte) (int, error) {
 	}
 	return unix.Write(fd, data)
 }
+
+// reopenPipe has no way to get another open file for a pipe.
+func reopenPipe(fd, _ int) int { return fd }

@@ -3,6 +3,7 @@ package platform
 import (
 	"errors"
 	"runtime"
+	"strconv"
 	"unsafe"
 
 	"golang.org/x/sys/unix"
@@ -34,6 +35,20 @@ func closingPipe(ends *[2]int) error { return unix.Pipe2(ends[:], unix.O_CLOEXEC
 func socketPair() (ours, theirs int, err error) {
 	ends, err := unix.Socketpair(unix.AF_UNIX, unix.SOCK_STREAM|unix.SOCK_CLOEXEC, 0)
 	return ends[0], ends[1], err
+}
+
+// reopenPipe replaces fd with another open file for the same pipe, if it can.
+func reopenPipe(fd, flags int) int {
+	var stat unix.Stat_t
+	if unix.Fstat(fd, &stat) != nil || stat.Mode&unix.S_IFMT != unix.S_IFIFO {
+		return fd
+	}
+	separate, err := unix.Open("/proc/self/fd/"+strconv.Itoa(fd), flags&unix.O_ACCMODE|unix.O_NONBLOCK|unix.O_CLOEXEC, 0)
+	if err != nil {
+		return fd
+	}
+	unix.Close(fd)
+	return separate
 }
 
 // widenPipe lets a busy writer run ahead of the reader. Only busy pipes get

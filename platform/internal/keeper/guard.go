@@ -26,9 +26,10 @@ func guard(host int) {
 		return
 	}
 	// Each channel is for a fact that is looked up afresh, so one slot loses nothing.
-	changed, ending := make(chan os.Signal, 1), make(chan os.Signal, 1)
+	changed, ending, takeOver := make(chan os.Signal, 1), make(chan os.Signal, 1), make(chan os.Signal, 1)
 	signal.Notify(changed, unix.SIGCHLD)
 	signal.Notify(ending, endSignals...)
+	signal.Notify(takeOver, link.TakeOver)
 
 	keeper, released, err := startKeeper(host)
 	if err != nil {
@@ -44,6 +45,8 @@ func guard(host int) {
 		case <-changed:
 		case <-ending:
 			tree.SignalChild(keeper, unix.SIGTERM)
+		case <-takeOver:
+			tree.SignalChild(keeper, unix.SIGKILL)
 		}
 	}
 	orphans := inherit()

@@ -3,6 +3,7 @@
 package keeper
 
 import (
+	"slices"
 	"time"
 
 	"golang.org/x/sys/unix"
@@ -59,7 +60,8 @@ func (j *job) awaitEnd() {
 	// a command that has exited is never relabelled.
 	for j.tree.Reap(); !j.tree.Empty() && !ended(); j.tree.Reap() {
 		if j.obey(); !j.stopping() && passed(j.deadline) {
-			j.requestStop(report.TimedOut, unix.SIGTERM, j.request.Grace)
+			// From the deadline, so that a keeper that is late doesn't add to the grace.
+			j.requestStop(report.TimedOut, unix.SIGTERM, max(0, time.Until(j.deadline)+j.request.Grace))
 		}
 		if j.stopping() {
 			return
@@ -96,7 +98,7 @@ func (j *job) stop() (reusable bool) {
 	if !j.stopping() {
 		j.requestStop("", unix.SIGTERM, j.request.Grace)
 	}
-	if !j.tree.Empty() && !passed(j.killAt) && j.polite != unix.SIGKILL {
+	if !j.tree.Empty() && !passed(j.killAt) {
 		j.tree.Ask(j.polite, j.killAt)
 		j.await(func() (bool, time.Time) {
 			j.tree.AskAdopted()
@@ -146,6 +148,7 @@ func (j *job) sleep(until time.Time) {
 
 // obey carries out what the host has asked for.
 func (j *job) obey() {
+	var signals []unix.Signal
 	for m := j.next(); m != nil; m = j.next() {
 		switch m := m.(type) {
 		case *link.Stop:
@@ -154,12 +157,17 @@ func (j *job) obey() {
 				j.requestStop(m.Cause, m.Signal, m.Grace)
 			}
 		case *link.Signal:
-			j.tree.Signal(m.Signal)
+			signals = append(signals, m.Signal)
 		case *link.SetTimeout:
 			j.deadline = after(m.Timeout)
 		case *link.Discard:
 			j.outputs.draining = true
 		}
+	}
+	// All on one snapshot, so that many of them can't hold off the deadline.
+	// Repeats would merge in the kernel too.
+	if signals != nil && !passed(j.killAt) {
+		j.tree.Signal(slices.Compact(signals))
 	}
 	if j.ending() {
 		j.requestStop(report.Canceled, unix.SIGTERM, j.request.Grace)

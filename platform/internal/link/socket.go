@@ -13,6 +13,9 @@ import (
 // maxDescriptors is Linux's SCM_MAX_FD, and above what any Start carries.
 const maxDescriptors = 253
 
+// TakeOver is the signal that makes a guard kill its keeper and end the job.
+const TakeOver = unix.SIGUSR1
+
 // Reader gathers messages, and the descriptors that come with them.
 type Reader struct {
 	buf     []byte

@@ -127,7 +127,11 @@ func (t *Tree) Ask(sig unix.Signal, _ time.Time) {
 func (*Tree) AskAdopted() {}
 
 // Signal sends sig to every member, parents first.
-func (t *Tree) Signal(sig unix.Signal) { t.send(sig) }
+func (t *Tree) Signal(signals []unix.Signal) {
+	for _, sig := range signals {
+		t.send(sig)
+	}
+}
 
 // List notes the members that live now as leftovers, the command included.
 func (t *Tree) List() {

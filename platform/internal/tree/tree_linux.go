@@ -102,11 +102,13 @@ func (t *Tree) AskAdopted() {
 	}
 }
 
-// Signal sends sig to every member, parents first.
-func (t *Tree) Signal(sig unix.Signal) {
+// Signal sends each signal to every member, parents first.
+func (t *Tree) Signal(signals []unix.Signal) {
 	members := takeSnapshot(time.Now().Add(snapshotBudget))
 	defer members.close()
-	t.send(members, sig)
+	for _, sig := range signals {
+		t.send(members, sig)
+	}
 }
 
 // List notes the members that live now as leftovers, the command included.
@@ -168,7 +170,12 @@ func (t *Tree) noteAll(members snapshot, withCommand bool) {
 func (t *Tree) send(members snapshot, sig unix.Signal) (unreached map[int]bool) {
 	// Without pidfds, the command's group is the one safe way past our children.
 	byGroup := len(members) > 0 && members[0].pidfd < 0 && signalGroup(t.leader, sig)
-	for _, m := range members {
+	order := slices.All(members)
+	if sig == unix.SIGCONT {
+		// A parent that found its child still stopped might act on it, as a guard does.
+		order = slices.Backward(members)
+	}
+	for _, m := range order {
 		switch {
 		case byGroup && m.Group == t.leader:
 		case m.pidfd >= 0:

@@ -1,0 +1,45 @@
+package core
+
+import (
+	"os"
+	"os/signal"
+	"path/filepath"
+	"syscall"
+	"testing"
+	"time"
+
+	"github.com/stretchr/testify/require"
+	"golang.org/x/sys/unix"
+)
+
+// A lease holds up exec as a slow disk would.
+func TestAStartThatStallsNeverRunsAfterTheCallHasReturned(t *testing.T) {
+	signal.Notify(make(chan os.Signal, 1), syscall.SIGIO) // the lease's notice
+	program := filepath.Join(t.TempDir(), "program")
+	require.NoError(t, os.WriteFile(program, []byte("#!/bin/sh\n"), 0o700))
+	file, err := os.Open(program)
+	require.NoError(t, err)
+	defer file.Close()
+	if _, err := unix.FcntlInt(file.Fd(), unix.F_SETLEASE, unix.F_WRLCK); err != nil {
+		t.Skip("no leases here: ", err)
+	}
+
+	result, err := Run(t.Context(), Spec{Argv: []string{program}, Timeout: new(500 * time.Millisecond), Grace: new(time.Duration(0))})
+	require.NoError(t, err)
+	require.Equal(t, TimedOut, result.Outcome)
+	require.Equal(t, Verified, result.Cleanup)
+	require.Len(t, result.Leftovers, 1)
+	require.ErrorIs(t, syscall.Kill(result.Leftovers[0].PID, 0), syscall.ESRCH)
+}
+
+func TestManySignalsDoNotHoldOffAStop(t *testing.T) {
+	job := start(t, Spec{Command: "for i in $(seq 200); do sleep 30 & done; echo ready; wait"})
+	_, err := job.WaitFor(t.Context(), "ready", 0)
+	require.NoError(t, err)
+	for range 250 {
+		require.NoError(t, job.Signal(syscall.SIGWINCH))
+	}
+	result, err := job.Stop(t.Context(), StopOptions{Signal: syscall.SIGKILL})
+	require.NoError(t, err)
+	require.Equal(t, Canceled, result.Outcome)
+}
