@@ -146,7 +146,8 @@ func runOnce(t *testing.T, turn sync.Locker, c *testCase, p *pool, markers *mark
 	case c.Host != "" || s.cutShort || !p.putBack(h):
 		require.NoError(t, h.end())
 	}
-	if !s.mayOutliveHost && !s.cutShort {
+	// A lone step has looked already.
+	if !s.mayOutliveHost && !s.cutShort && len(c.Steps) > 1 {
 		s.token.RequireGone(t)
 	}
 	return s.late

@@ -81,7 +81,7 @@ func (k Token) RequireGone(t testing.TB) {
 // Await looks until done accepts the number of processes or the limit passes,
 // and returns what it saw last.
 func (k Token) Await(limit time.Duration, done func(count int) bool) []Process {
-	for deadline := time.Now().Add(limit); ; time.Sleep(10 * time.Millisecond) {
+	for deadline := time.Now().Add(limit); ; time.Sleep(25 * time.Millisecond) {
 		if found := k.Find(); done(len(found)) || time.Now().After(deadline) {
 			return found
 		}
