@@ -165,6 +165,7 @@ func pinfold_go_exchange(handle C.pinfold_inbox, json *C.char, jsonLen C.size_t,
 		switch {
 		case err == nil:
 			copyOut(reply, out)
+			reply.Recycle()
 			return C.PINFOLD_OK
 		case errors.Is(err, errEmpty):
 			return C.PINFOLD_EMPTY

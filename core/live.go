@@ -19,15 +19,6 @@ const (
 	longestLiveLine = 1 << 20
 )
 
-// Chunk is a piece of live output. The reader owns Data.
-type Chunk struct {
-	// FD is 1 for stdout, 2 for stderr, or an extra pipe's descriptor.
-	FD   int
-	Data []byte
-	// Binary says that Data is bytes as they were written, and not text.
-	Binary bool
-}
-
 // Next returns the oldest live output of the descriptors given, or of all that
 // are live. It returns io.EOF when those have ended and all has been read.
 // Output that has arrived is returned even if ctx has ended.
@@ -192,11 +183,12 @@ func (s *liveStream) enqueue(first, second []byte) {
 	}
 	// Small writes are joined, so that they reach the reader in one piece.
 	const small = 64 << 10
-	if last := len(q.chunks) - 1; last >= 0 && q.chunks[last].FD == s.fd && len(q.chunks[last].Data) < small {
-		q.chunks[last].Data = append(append(q.chunks[last].Data, first...), second...)
-	} else {
-		q.chunks = append(q.chunks, Chunk{FD: s.fd, Data: bytes.Join([][]byte{first, second}, nil), Binary: q.format == LiveBytes})
+	if last := len(q.chunks) - 1; last < 0 || q.chunks[last].FD != s.fd || len(q.chunks[last].Data) >= small {
+		q.chunks = append(q.chunks, Chunk{FD: s.fd, Binary: q.format == LiveBytes})
 	}
+	chunk := &q.chunks[len(q.chunks)-1]
+	chunk.add(first)
+	chunk.add(second)
 	s.queued += size
 	q.changed.Broadcast()
 

@@ -144,6 +144,7 @@ func relay(job *core.Job) error {
 	for chunk, err := range job.Chunks(context.Background()) {
 		if err == nil {
 			_, err = files[chunk.FD].Write(chunk.Data)
+			chunk.Recycle()
 		}
 		if err != nil {
 			job.Discard()

@@ -177,7 +177,7 @@ func nextChunk(ctx context.Context, job *heldJob, r *Request) (Answer, error) {
 		if fields.FD, fields.Binary = chunk.FD, chunk.Binary; errors.Is(err, io.EOF) {
 			fields.Done, err = true, nil
 		}
-		return Answer{OK: &fields, Body: [][]byte{chunk.Data}}, err
+		return Answer{OK: &fields, Body: [][]byte{chunk.Data}, chunk: chunk}, err
 	}
 	if answer, err := next(alreadyCanceled()); !errors.Is(err, context.Canceled) {
 		return answer, err

@@ -47,13 +47,20 @@ type Answer struct {
 	OK    any
 	Body  [][]byte
 	Later func() (Answer, error)
+
+	chunk core.Chunk
 }
 
 // Reply is a message for the client. Its body is the parts of Body, joined.
 type Reply struct {
 	JSON []byte
 	Body [][]byte
+
+	chunk core.Chunk
 }
+
+// Recycle is for a transport that has copied the body, and uses it no more.
+func (r Reply) Recycle() { r.chunk.Recycle() }
 
 // BodySize is the length of the joined body.
 func (r Reply) BodySize() int {
@@ -192,7 +199,7 @@ func encodeReply(id uint64, answer Answer, err error) Reply {
 	if err != nil {
 		return encodeReply(id, Answer{}, fmt.Errorf("cannot encode the reply: %w", err))
 	}
-	return Reply{JSON: message, Body: answer.Body}
+	return Reply{JSON: message, Body: answer.Body, chunk: answer.chunk}
 }
 
 // Hold makes value the handle of the request. If it is an io.Closer, the

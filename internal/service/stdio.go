@@ -88,6 +88,7 @@ func (w *ReplyWriter) drain() {
 			for _, part := range reply.Body {
 				_, _ = w.out.Write(part)
 			}
+			reply.Recycle()
 		}
 		_ = w.out.Flush()
 	}

@@ -41,11 +41,12 @@ func withPinfold(work *order.Work, input []byte) int {
 		for chunk := range job.Chunks(ctx) {
 			if work.Kind == "stream" {
 				count += len(chunk.Data)
-				continue
+			} else {
+				for range bytes.Lines(chunk.Data) {
+					count++
+				}
 			}
-			for range bytes.Lines(chunk.Data) {
-				count++
-			}
+			chunk.Recycle()
 		}
 		must(job.Wait(ctx))
 		return count
