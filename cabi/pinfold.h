@@ -49,7 +49,8 @@ typedef void (*pinfold_notify)(void *data);
 
 /* Since ABI 1. Owns nothing. Any thread.
  * Returns the library's PINFOLD_ABI_VERSION. Call it right after loading: it
- * returns when the library has put back the host's limits and SIGPIPE. */
+ * returns when the library has put back the host's limits and SIGPIPE. On macOS
+ * it can't know SIGPIPE's earlier action, so set that again yourself. */
 uint32_t pinfold_abi_version(void);
 
 /* Since ABI 1. The caller owns *session, and closes it. Any thread. */
