@@ -13,6 +13,8 @@ if TYPE_CHECKING:
     from ._session import Session
     from ._wire import Reply
 
+    Sent = list[tuple[Session, int]]
+
 _CO_COROUTINE = 0x80
 # These are the cleanup, so an interruption waits for them and doesn't cancel them.
 UNCANCELABLE = frozenset(("job.stop", "runner.close", "plugin.close"))
@@ -40,9 +42,14 @@ def cancel(session: Session, request_id: int, op: str) -> None:
         session.post(frame(None, "cancel", f',"target":{request_id}'))
 
 
-def request(session: Session, op: str, members: str = "", body: bytes = b"") -> Reply:
+def request(
+    session: Session, op: str, members: str = "", body: bytes = b"", sent: Sent | None = None
+) -> Reply:
+    """`sent` learns the id first, so that the caller can undo it wherever it is interrupted."""
     require_ours(session)
     request_id = new_id()
+    if sent is not None:
+        sent.append((session, request_id))
     message = frame(request_id, op, members)
     exchange = session.exchange()
     try:

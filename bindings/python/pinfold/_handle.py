@@ -50,6 +50,7 @@ class Handle:
         self.result: Result | None = None
         self._id = job = reply[0]["id"]
         self.member = f',"job":{job}'
+        self._extra_pipes = launch.extra_pipes or {}
         self.live = Feed(session, job, launch.live, launch.by_line) if launch.live else None
 
     def __del__(self) -> None:
@@ -64,6 +65,13 @@ class Handle:
 
     def stop_soon(self) -> None:
         self.session.post(frame(None, "job.stop", self.member))
+
+    def abandon(self) -> None:
+        """Do for a dropped Job what `job.drop` would, while its callbacks still need the handle."""
+        for fd in (0, *(fd for fd, use in self._extra_pipes.items() if use == "input")):
+            self.session.post(b'{"op":"job.close_input","job":%d,"fd":%d}' % (self._id, int(fd)))
+        if self.live is not None:
+            self.live.discard()
 
     def callback_feed(self, launch: Launch) -> Feed:
         return Feed(self.session, self._id, list(launch.callbacks), launch.by_line)

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-from contextlib import contextmanager
 from itertools import chain
 from threading import current_thread
 
@@ -14,9 +13,9 @@ from ._wire import to_bytes, unwrap
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
-    from collections.abc import Iterator
+    from collections.abc import Callable, Iterator
     from re import Pattern
-    from typing import Any
+    from typing import Any, TypeVar
 
     from typing_extensions import Self
 
@@ -27,6 +26,8 @@ if TYPE_CHECKING:
     from ._scope import Launch, Scope
     from ._session import Session
     from ._wire import Reply
+
+    _Made = TypeVar("_Made")
 
 
 class Job:
@@ -113,6 +114,10 @@ class Job:
             if self._pump is not None and not self._pump.is_reported():
                 self._pump.join()
 
+    def __del__(self) -> None:
+        if getattr(self, "_pump", None) is not None:
+            self._handle.abandon()
+
     def __repr__(self) -> str:
         return f"<pinfold.Job pid={self.pid}>"
 
@@ -153,23 +158,32 @@ class Job:
         return result
 
 
-@contextmanager
-def starting(scope: Scope, launch: Launch) -> Iterator[tuple[Session, Reply]]:
-    """Start a job, and end it if the block raises, since the caller then has no Job to stop."""
+def _start_and(scope: Scope, launch: Launch, use: Callable[[Session, Reply], _Made]) -> _Made:
+    """Start a job, and end it on any exception, since the caller then has no Job to stop."""
     for callback in launch.callbacks.values():
         _blocking.refuse_coroutine_function(callback)
-    session, reply = scope.request("start", launch.members, launch.input)
+    sent: list[tuple[Session, int]] = []
     try:
-        yield session, reply
+        return use(*scope.request("start", launch.members, launch.input, sent))
     except BaseException:
-        if session.is_ours():
-            _blocking.despite_interrupts(lambda: _blocking.undo(session, reply[0]["id"], "start"))
+        if sent and sent[-1][0].is_ours():
+            _blocking.despite_interrupts(lambda: _blocking.undo(*sent[-1], "start"))
         raise
+
+
+def start_job(scope: Scope, launch: Launch) -> Job:
+    def make(session: Session, reply: Reply) -> Job:
+        job = Job(session, reply, launch)
+        scope.has_jobs = True
+        return job
+
+    return _start_and(scope, launch, make)
 
 
 def run_with_callbacks(scope: Scope, launch: Launch) -> Result:
     """Run a command, and call its callbacks on this thread."""
-    with starting(scope, launch) as (session, reply):
+
+    def follow(session: Session, reply: Reply) -> Result:
         handle = Handle(session, reply, launch)
         feed = handle.callback_feed(launch)
         while (piece := feed.next_piece()) is not None:
@@ -178,3 +192,5 @@ def run_with_callbacks(scope: Scope, launch: Launch) -> Result:
                 callback(data)
             feed.remove(piece)
         return handle.take_result(_blocking.request(session, "job.wait", handle.member))
+
+    return _start_and(scope, launch, follow)

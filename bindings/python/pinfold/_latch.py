@@ -9,7 +9,8 @@ TYPE_CHECKING = False
 if TYPE_CHECKING:
     from typing import Any
 
-# No wait on Windows is ended by Ctrl-C, so the main thread there comes up for it.
+# A wait is not ended by a signal that lands on another thread, nor by any on
+# Windows. So the main thread comes up this often to run the handlers.
 SIGNAL_CHECK_MS = 100
 
 
@@ -34,7 +35,7 @@ class Latch:
         self._open_gate()
 
     def wait(self) -> Any:
-        timeout = SIGNAL_CHECK_MS / 1000 if sys.platform == "win32" and handles_signals() else -1
+        timeout = SIGNAL_CHECK_MS / 1000 if handles_signals() else -1
         while not self.is_set:
             self._gate.acquire(True, timeout)
         self._open_gate()  # For the next waiter.

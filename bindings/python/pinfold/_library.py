@@ -200,8 +200,8 @@ class Exchange(Inbox):
                 poller.register(bell, select.POLLIN)
                 try:
                     while (status := self._receive(0)) == _EMPTY:
-                        poller.poll()
-                        os.read(bell, 4096)
+                        if poller.poll(SIGNAL_CHECK_MS):
+                            os.read(bell, 4096)
                     return status
                 finally:
                     if self.session.is_ours():

@@ -89,9 +89,6 @@ def _run(scope: Scope, command: Command, options: Options) -> Result:
 
 
 def _start(scope: Scope, command: Command, options: StartOptions) -> Job:
-    from ._job import Job, starting
+    from ._job import start_job
 
-    launch = scope.launch("start", command, options)
-    with starting(scope, launch) as (session, reply):
-        scope.has_jobs = True
-        return Job(session, reply, launch)
+    return start_job(scope, scope.launch("start", command, options))

@@ -31,6 +31,7 @@ class Launch:
     #: The descriptors to iterate over: none, some, or True for all.
     live: list[int] | bool = False
     by_line = False
+    extra_pipes: Mapping[int, str] | None = None
 
     def __init__(self, op: str, command: object, options: dict[str, Any]) -> None:
         self.op = op
@@ -47,6 +48,7 @@ class Launch:
         if live and self.op == "run":
             raise TypeError("live is an option of start: run takes on_stdout and on_stderr")
         self.live = live is True or _descriptors(live)
+        self.extra_pipes = options.get("extra_pipes")
         self.by_line = options.get("live_format") == "lines"
         if self.live is True:
             if self.callbacks:
@@ -101,7 +103,8 @@ class Scope:
             return
         if "live" in defaults:
             raise TypeError("live is an option of start, not of a Runner")
-        self._python_defaults = {k: v for k, v in defaults.items() if k in _PYTHON_OPTIONS}
+        known_here = _PYTHON_OPTIONS | {"extra_pipes"}
+        self._python_defaults = {k: v for k, v in defaults.items() if k in known_here}
         _take_callbacks(dict(defaults))
         self._spec = dump_spec(
             [],
@@ -133,11 +136,13 @@ class Scope:
             raise ClosedError("the Runner is closed")
         return f',"runner":{self._handles[session]}'
 
-    def request(self, op: str, members: str = "", data: bytes = b"") -> tuple[Session, Reply]:
+    def request(
+        self, op: str, members: str = "", data: bytes = b"", sent: _blocking.Sent | None = None
+    ) -> tuple[Session, Reply]:
         """Make a blocking request, of a new server if the present one no longer suits the host."""
         session, attempts = _session.current(), ATTEMPTS
         while True:
-            reply = _blocking.request(session, op, *self.address(session, members, data))
+            reply = _blocking.request(session, op, *self.address(session, members, data), sent)
             attempts -= 1
             if not (attempts and needs_new_server(reply)):
                 return session, reply

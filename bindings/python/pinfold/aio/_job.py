@@ -90,11 +90,11 @@ class Job:
 
     def __aiter__(self) -> AsyncIterator[Chunk]:
         """Iterate over the live output, from where the last iteration left off."""
-        return Iteration(self._handle, self._handle.live_feed(), Piece.chunks)
+        return Iteration(self, self._handle.live_feed(), Piece.chunks)
 
     def output(self) -> AsyncIterator[Any]:
         """Iterate as `async for chunk in job` does, but over the data alone."""
-        return Iteration(self._handle, self._handle.live_feed(), attrgetter("items"))
+        return Iteration(self, self._handle.live_feed(), attrgetter("items"))
 
     async def __aenter__(self) -> Self:
         return self
@@ -106,6 +106,10 @@ class Job:
                 handle.take_result(await self._wait("job.stop", handle.member))
             if self._pump is not None and not self._pump.is_reported:
                 await self._pump.join()
+
+    def __del__(self) -> None:
+        if getattr(self, "_pump", None) is not None:
+            self._handle.abandon()
 
     def __repr__(self) -> str:
         return f"<pinfold.aio.Job pid={self.pid}>"

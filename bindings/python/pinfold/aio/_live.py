@@ -29,8 +29,8 @@ class Iteration(Generic[_Item]):
     An async generator would be finished by a cancel, and closed only some time after a `break`.
     """
 
-    def __init__(self, handle: Handle, feed: Feed, items: Callable[[Piece], Iterator[_Item]]):
-        self._handle = handle  # Keeps the job's output from being discarded.
+    def __init__(self, job: object, feed: Feed, items: Callable[[Piece], Iterator[_Item]]):
+        self._job = job  # Keeps the job's output from being discarded.
         self._feed = feed
         self._items_of = items
         self._piece: Piece | None = None

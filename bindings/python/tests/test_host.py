@@ -1,0 +1,88 @@
+"""The host is left as it was, and its jobs end with it."""
+
+import os
+import resource
+import signal
+import subprocess
+from pathlib import Path
+
+import pytest
+from hosts import ROOT, TRANSPORT, TREE, in_new_host, python, tree_is_gone, until
+
+import pinfold
+
+
+def ignores_sigpipe():
+    mask = Path("/proc/self/status").read_text().split("SigIgn:")[1].split()[0]
+    return bool(int(mask, 16) >> (signal.SIGPIPE - 1) & 1)
+
+
+@in_new_host
+def test_limits_and_sigpipe_stay():
+    limits = 256, resource.getrlimit(resource.RLIMIT_NOFILE)[1]
+    resource.setrlimit(resource.RLIMIT_NOFILE, limits)
+    assert pinfold.run("ulimit -n").stdout == "256\n"
+    assert resource.getrlimit(resource.RLIMIT_NOFILE) == limits
+    assert ignores_sigpipe()
+
+
+def test_own_children_keep_their_lives_and_statuses():
+    with (
+        subprocess.Popen(["cat"], stdin=subprocess.PIPE) as running,
+        subprocess.Popen("exit 7", shell=True) as ended,
+    ):
+        pinfold.run(TREE, timeout=0.1)
+        assert (running.poll(), ended.wait()) == (None, 7)
+
+
+def test_import_and_run_load_no_heavy_module():
+    use = "pinfold.run('true')" if TRANSPORT == "library" else ""
+    host = python("-S", "-c", f"import sys, pinfold\n{use}\nprint(*sys.modules)")
+    loaded = set(host.stdout.split())
+    assert "pinfold" in loaded
+    assert not loaded & {"asyncio", "json", "subprocess", "threading", "typing"}
+
+
+@pytest.mark.parametrize(
+    "start",
+    [
+        "job = pinfold.start(TREE)",
+        "job = pinfold.start(TREE, live=True); next(iter(job))",
+        "pinfold.Runner().start(TREE, on_stdout=len)",
+        "job = asyncio.run(pinfold.aio.start(TREE, on_stdout=len))",
+        "threading.Thread(target=pinfold.run, args=[TREE], daemon=True).start()",
+    ],
+)
+def test_exit_ends_running_jobs_quietly(start):
+    imports = "import asyncio, threading, pinfold; from hosts import *"
+    host = python("-c", f"{imports}\n{start}\ndetached_pid()")
+    assert (host.returncode, host.stderr) == (0, "")
+    assert tree_is_gone()
+
+
+def test_sigkill_ends_running_jobs():
+    start = f"import os, pinfold; pinfold.start({TREE!r}).wait_for('ready')"
+    assert python("-c", f"{start}; os.kill(os.getpid(), 9)").returncode == -9
+    until(tree_is_gone)
+
+
+@pytest.mark.parametrize("order", ["import pinfold; {register}", "{register}; import pinfold"])
+def test_exit_handler_can_run_a_command(order):
+    register = "atexit.register(lambda: print(pinfold.run('echo bye').stdout, end=''))"
+    host = python("-c", f"import atexit; {order.format(register=register)}; pinfold.run('true')")
+    assert (host.stdout, host.stderr) == ("bye\n", "")
+
+
+@in_new_host
+def test_missing_library_is_named():
+    os.environ["PINFOLD_LIBRARY"] = "/no-such-folder/libpinfold.so"
+    with pytest.raises(pinfold.KeeperError, match="/no-such-folder/"):
+        pinfold.run("true")
+
+
+def test_dev_server_example():
+    host = python(ROOT / "examples/python/dev_server.py")
+    assert host.stderr == ""
+    reply, log, end = host.stdout.splitlines()
+    assert (reply, end) == ("reply: 200", "the port is free")
+    assert '"GET / HTTP/1.1" 200' in log

@@ -1,0 +1,190 @@
+"""Ctrl-C and asyncio's cancel finish the cleanup, and then propagate."""
+
+import asyncio
+import itertools
+import os
+import signal
+import sys
+import threading
+import time
+from pathlib import Path
+from traceback import walk_stack
+
+import pytest
+from hosts import (
+    DEAF_TREE,
+    DETACH,
+    READY,
+    TREE,
+    detached_pid,
+    in_new_host,
+    on_a_loop,
+    tree_is_gone,
+    tree_is_up,
+)
+
+import pinfold
+
+
+def press_ctrl_c(times):
+    """Send SIGINT to this process once the tree is up, for as long as the tree lasts."""
+
+    def interrupt(*_):
+        if not tree_is_gone():
+            raise KeyboardInterrupt
+
+    def press():
+        detached_pid()
+        for _ in range(times):
+            os.kill(os.getpid(), signal.SIGINT)
+            time.sleep(0.02)
+
+    if times > 1:
+        signal.signal(signal.SIGINT, interrupt)
+    threading.Thread(target=press).start()
+
+
+@pytest.mark.parametrize("times", [1, 8])
+@pytest.mark.parametrize("callback", [False, True])
+@in_new_host
+def test_ctrl_c_in_run(times, callback):
+    press_ctrl_c(times)
+    with pytest.raises(KeyboardInterrupt):
+        pinfold.run(DEAF_TREE, grace=0.5, on_stdout=len if callback else None)
+    assert tree_is_gone()
+    assert pinfold.run("echo next").stdout == "next\n"
+
+
+@in_new_host
+def test_ctrl_c_in_wait_leaves_the_job_to_its_with_block():
+    with pinfold.start(TREE) as job:
+        with pytest.raises(KeyboardInterrupt):
+            press_ctrl_c(1)
+            job.wait()
+        assert not tree_is_gone()
+    assert tree_is_gone()
+
+
+@in_new_host
+def test_ctrl_c_in_close_waits_for_it():
+    command = f"trap 'kill -INT {os.getpid()}; trap \"\" TERM' TERM; (trap '' TERM; {TREE}) & wait"
+    with pytest.raises(KeyboardInterrupt), pinfold.Runner(grace=0.5) as runner:
+        runner.start(command).wait_for("ready")
+    assert tree_is_gone()
+
+
+@in_new_host
+def test_ctrl_c_in_asyncio_run():
+    press_ctrl_c(1)
+    with pytest.raises(KeyboardInterrupt):
+        asyncio.run(pinfold.aio.run(DEAF_TREE, grace=0.3))
+    assert tree_is_gone()
+
+
+@in_new_host
+def test_ctrl_c_that_lands_on_another_thread():
+    def press():
+        detached_pid()
+        time.sleep(0.1)
+        signal.raise_signal(signal.SIGINT)
+
+    with pytest.raises(KeyboardInterrupt):
+        threading.Thread(target=press).start()
+        pinfold.run(TREE)
+    assert tree_is_gone()
+
+
+@in_new_host
+def test_ctrl_c_at_any_step_leaves_no_job():
+    def interrupt_at(step):
+        steps = itertools.count()
+
+        def profile(frame, event, _):
+            # Python runs signal handlers as a function begins, and after a call into C.
+            in_finalizer = any(f.f_code.co_name == "__del__" for f, _ in walk_stack(frame))
+            if event in ("call", "c_return") and not in_finalizer and next(steps) == step:
+                raise KeyboardInterrupt
+
+        sys.setprofile(profile)
+
+    def end(_):
+        sys.setprofile(None)
+        raise EOFError
+
+    # The shell holds a lock on this file for as long as it lives.
+    command = "exec 9>lock; flock 9; echo locked; exec sleep 50"
+    with pytest.raises(EOFError):
+        pinfold.run(command, on_stdout=end)
+    for step in itertools.count():
+        try:
+            interrupt_at(step)
+            pinfold.run(command, on_stdout=end)
+        except KeyboardInterrupt:
+            assert pinfold.run("sleep 0.01; flock -n lock true").ok, step
+        except EOFError:
+            break
+    assert step > 20
+
+
+@in_new_host
+def test_signal_handler_can_run_a_command():
+    signal.signal(signal.SIGUSR1, lambda *_: pinfold.run("touch pid"))
+    assert pinfold.run(f"kill -USR1 {os.getpid()}; {READY}; echo outer").stdout == "outer\n"
+
+
+@pytest.mark.parametrize("repeated", [False, True])
+@pytest.mark.parametrize("callback", [None, len])
+@on_a_loop
+async def test_cancel_of_run(repeated, callback):
+    task = asyncio.create_task(pinfold.aio.run(DEAF_TREE, grace=0.3, on_stdout=callback))
+    await tree_is_up()
+    while task.cancel() and repeated:
+        await asyncio.sleep(0.01)
+    with pytest.raises(asyncio.CancelledError):
+        await task
+    assert tree_is_gone()
+
+
+@on_a_loop
+async def test_cancel_of_a_start_that_was_done_leaves_no_job():
+    task = asyncio.create_task(pinfold.aio.start(TREE))
+    await asyncio.sleep(0)
+    detached_pid()  # Blocks the loop, so the reply is there but unread.
+    task.cancel()
+    with pytest.raises(asyncio.CancelledError):
+        await task
+    assert tree_is_gone()
+
+
+@pytest.mark.parametrize("owner", ["job", "runner"])
+@on_a_loop
+async def test_repeated_cancel_of_a_with_block(owner):
+    async def hold():
+        if owner == "job":
+            async with pinfold.aio.start(DEAF_TREE, grace=0.3) as job:
+                entered.set()
+                await job.wait()
+        async with pinfold.aio.Runner(grace=0.3) as runner:
+            job = await runner.start(DEAF_TREE)
+            entered.set()
+            await job.wait()
+
+    entered = asyncio.Event()
+    task = asyncio.create_task(hold())
+    await entered.wait()
+    await tree_is_up()
+    while task.cancel():
+        await asyncio.sleep(0.01)
+    assert task.cancelled()
+    assert tree_is_gone()
+
+
+@on_a_loop
+async def test_asyncio_timeout_ends_only_its_own_job():
+    async with pinfold.aio.Runner(on_leftovers="keep") as runner:
+        await runner.run(f"{DETACH} {READY}")
+        with pytest.raises(asyncio.TimeoutError):
+            await asyncio.wait_for(runner.run("sleep 50; touch late"), 0.05)
+        assert not tree_is_gone()
+    assert tree_is_gone()
+    assert not Path("late").exists()

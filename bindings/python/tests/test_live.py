@@ -1,0 +1,146 @@
+"""Callbacks, iterators, and Jobs that are dropped."""
+
+import asyncio
+import gc
+import threading
+import weakref
+
+import pytest
+from hosts import TREE, descriptors, in_new_host, is_gone, on_a_loop, tree_is_gone, until
+
+import pinfold
+
+LINES = [f"{n}\n" for n in range(1, 100_001)]
+SEQ = ["seq", str(len(LINES))]
+
+
+def fail(_):
+    raise KeyError("from the callback")
+
+
+def test_run_calls_back_on_its_own_thread():
+    calls = []
+    pinfold.run("echo hi", on_stdout=lambda data: calls.append((data, threading.get_ident())))
+    assert calls == [("hi\n", threading.get_ident())]
+
+
+def test_wait_returns_after_the_last_callback():
+    lines = []
+    pinfold.start(SEQ, on_stdout=lines.append, live_format="lines").wait()
+    assert lines == LINES
+
+
+def test_exception_in_a_callback_ends_the_job_and_is_raised():
+    with pytest.raises(KeyError):
+        pinfold.run(TREE, on_stdout=fail)
+    assert tree_is_gone()
+
+
+def test_exception_in_a_started_jobs_callback_is_raised_by_wait():
+    with pinfold.start(TREE, on_stdout=fail) as job:
+        with pytest.raises(KeyError):
+            job.wait()
+        assert tree_is_gone()
+
+
+@pytest.mark.parametrize("started", [False, True])
+@on_a_loop
+async def test_exception_in_an_awaited_callback(started):
+    async def fail_later(data):
+        await asyncio.sleep(0)
+        fail(data)
+
+    with pytest.raises(KeyError):
+        if started:
+            await (await pinfold.aio.start(TREE, on_stdout=fail_later)).wait()
+        else:
+            await pinfold.aio.run(TREE, on_stdout=fail_later)
+    assert tree_is_gone()
+
+
+def test_coroutine_function_is_refused_where_nothing_awaits_it():
+    async def callback(_):
+        pass
+
+    for call in (pinfold.run, pinfold.start):
+        with pytest.raises(TypeError, match=r"pinfold\.aio"):
+            call("echo hi", on_stdout=callback)
+
+
+def test_callback_can_stop_its_own_job():
+    job = pinfold.start("read go; exec yes", stdin="pipe", on_stdout=lambda _: job.stop())
+    job.write("\n")
+    assert job.wait(20).outcome == "canceled"
+
+
+def test_chunks_name_their_stream():
+    with pinfold.start("echo out; echo err >&2", live=True) as job:
+        assert sorted(job) == [("stderr", "err\n"), ("stdout", "out\n")]
+
+
+def test_only_a_newline_ends_a_line():
+    with pinfold.start(["printf", "a\rb\u2028c\nd\fe"], live=True, live_format="lines") as job:
+        assert list(job.output()) == ["a\rb\u2028c\n", "d\fe"]
+
+
+def test_iteration_goes_on_where_a_break_left_it():
+    with pinfold.start(SEQ, live=True, live_format="lines") as job:
+        first = next(iter(job))
+        assert [first.data, *job.output()] == LINES
+
+
+@on_a_loop
+async def test_awaited_iteration_loses_nothing_to_a_cancel_or_a_break():
+    options = {"stdin": "pipe", "live": True, "live_format": "lines"}
+    async with pinfold.aio.start(f"read go; seq {len(LINES)}", **options) as job:
+        with pytest.raises(asyncio.TimeoutError):
+            await asyncio.wait_for(anext(aiter(job)), 0.01)
+        await job.write("\n")
+        first = await anext(aiter(job))
+        assert [first.data, *[line async for line in job.output()]] == LINES
+
+
+def test_leaving_in_mid_flood_ends_the_job():
+    with pinfold.start(["yes"], live=True) as job:
+        next(iter(job))
+    assert is_gone(job.pid)
+
+
+def test_wait_without_reading_keeps_the_output_for_later():
+    with pinfold.start(SEQ, live=True, live_format="lines") as job:
+        assert job.wait(20).ok
+        assert list(job.output()) == LINES
+
+
+def test_wait_without_reading_says_when_it_dropped_output():
+    with pinfold.start("head -c 40000000 /dev/zero", live=True, encoding="bytes") as job:
+        assert job.wait(20).stdout_bytes == 40_000_000
+        with pytest.raises(pinfold.OutputDroppedError):
+            list(job)
+
+
+def test_write_needs_no_reader_to_finish():
+    data = b"x" * 3_000_000
+    with pinfold.start(["cat"], stdin="pipe", live=True, encoding="bytes") as job:
+        job.write(data)
+        job.close_stdin()
+        assert b"".join(job.output()) == data
+
+
+@pytest.mark.parametrize("kind", ["plain", "live", "callback"])
+@in_new_host
+def test_dropped_job_leaks_nothing(kind):
+    def start_and_drop():
+        options = {"live": kind == "live", "on_stdout": len if kind == "callback" else None}
+        # It ends only if the drop closes its input and stops holding its output back.
+        job = pinfold.start("cat; head -c 3000000 /dev/zero", stdin="pipe", **options)
+        pid, handle = job.pid, weakref.ref(job._handle)
+        del job
+        until(lambda: is_gone(pid) and handle() is None)
+
+    gc.disable()
+    start_and_drop()
+    before = descriptors()
+    for _ in range(12):
+        start_and_drop()
+    until(lambda: descriptors() < before + 10)
