@@ -37,8 +37,9 @@ def refuse_coroutine_function(callback: object) -> None:
         raise TypeError(f"{callback!r} is a coroutine function: use pinfold.aio")
 
 
-def cancel(session: Session, request_id: int, op: str) -> None:
-    if op not in UNCANCELABLE:
+def cancel(session: Session, request_id: int, op: str, *, will_undo: bool = True) -> None:
+    # A cancel would take a start's handle, and with it the only way to wait for the job's end.
+    if op not in UNCANCELABLE and not (op == "start" and will_undo):
         session.post(frame(None, "cancel", f',"target":{request_id}'))
 
 

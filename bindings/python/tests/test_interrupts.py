@@ -147,7 +147,7 @@ async def test_cancel_of_run(repeated, callback):
 
 @on_a_loop
 async def test_cancel_of_a_start_that_was_done_leaves_no_job():
-    task = asyncio.create_task(pinfold.aio.start(TREE))
+    task = asyncio.create_task(pinfold.aio.start(DEAF_TREE, grace=0.3))
     await asyncio.sleep(0)
     detached_pid()  # Blocks the loop, so the reply is there but unread.
     task.cancel()

@@ -114,7 +114,7 @@ async def request(session: Session, op: str, members: str = "", body: bytes = b"
         raise
     except BaseException:
         # The task is being destroyed, or the loop is stopping, so there is no way to wait.
-        cancel(session, request_id, op)
+        cancel(session, request_id, op, will_undo=False)
         raise
     assert answer.reply is not None
     return answer.reply
