@@ -1,6 +1,7 @@
 package install
 
 import (
+	"bytes"
 	"fmt"
 	"os"
 	"os/exec"
@@ -50,11 +51,16 @@ func TestCompiledByBun(t *testing.T) {
 		home := t.TempDir()
 		with("HOME=" + home).prove(t)
 		keeper := extracted(t, filepath.Join(home, ".cache/pinfold"))
-		info, err := os.Stat(keeper)
+		intact, err := os.ReadFile(keeper)
 		require.NoError(t, err)
+		damaged := bytes.Clone(intact)
+		damaged[len(damaged)-1]++
 		require.NoError(t, os.Remove(keeper))
-		require.NoError(t, os.WriteFile(keeper, make([]byte, info.Size()), 0o700))
+		require.NoError(t, os.WriteFile(keeper, damaged, 0o700))
 		with("HOME=" + home).prove(t)
+		repaired, err := os.ReadFile(keeper)
+		require.NoError(t, err)
+		require.True(t, bytes.Equal(intact, repaired))
 	})
 	for name, spoil := range map[string]func(home string) error{
 		"a home that all can write to": func(home string) error { return os.Chmod(home, 0o777) },

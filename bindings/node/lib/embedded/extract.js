@@ -3,7 +3,6 @@
 const fs = require("node:fs");
 const os = require("node:os");
 const path = require("node:path");
-const { crc32 } = require("node:zlib");
 const { toError } = require("../errors.js");
 
 const uid = process.geteuid?.();
@@ -67,7 +66,20 @@ function guarded(folder) {
 function holds(file, content) {
   const stat = fs.lstatSync(file, { throwIfNoEntry: false });
   const usable = stat?.isFile() && stat.size === content.length && (uid === undefined || (stat.mode & 0o500) === 0o500);
-  return usable && content.equals(fs.readFileSync(file));
+  if (!usable) return false;
+  // Every start pays for this, and one small buffer costs far fewer page faults than the whole file.
+  const piece = Buffer.allocUnsafe(256 * 1024);
+  const descriptor = fs.openSync(file, "r");
+  try {
+    for (let at = 0; at < content.length; ) {
+      const size = fs.readSync(descriptor, piece, 0, piece.length, at);
+      if (size === 0 || !piece.subarray(0, size).equals(content.subarray(at, at + size))) return false;
+      at += size;
+    }
+    return true;
+  } finally {
+    fs.closeSync(descriptor);
+  }
 }
 
 /**
@@ -95,8 +107,10 @@ function place(file, content) {
  */
 function extract(sources) {
   const files = Object.entries(sources).map(([name, source]) => ({ name, content: fs.readFileSync(source) }));
+  /** @type {{hash(content: Buffer): bigint}} */
+  const { hash } = Reflect.get(globalThis, "Bun");
   // The name only keeps different builds apart.
-  const sums = files.map(({ content }) => crc32(content).toString(16)).join("");
+  const sums = files.map(({ content }) => hash(content).toString(36)).join("");
   const build = `${require("../../package.json").version}-${sums}${"pinfold.node" in sources ? "" : "-musl"}`;
   const failures = [];
   for (const cache of candidates()) {
