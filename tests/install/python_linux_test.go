@@ -50,7 +50,7 @@ func TestPipBuildsFromSource(t *testing.T) {
 	}
 }
 
-// No registry has a Python for musl, so the wheel runs on this one, over the transport that musl uses.
+// Building a Python for musl takes minutes, so the wheel runs on this one, over the transport that musl uses.
 func TestMuslWheel(t *testing.T) {
 	t.Parallel()
 	site := t.TempDir()
