@@ -99,10 +99,12 @@ func TestKeeperAndGuardSignalled(t *testing.T) {
 			s.awaitDeath(s.guard)
 		}
 		if sig == unix.SIGSTOP && s.stage == idle {
-			// A frozen keeper takes the request, so its fate is unknown to the host.
+			// A frozen keeper takes the request, and must never get to run it.
 			_, reply := s.host.Send("run", client.Fields{"runner": s.runner, "spec": client.Fields{"argv": fixture("mark=maybe"), "timeout_ms": stageLength.Milliseconds()}}, nil)
 			result := s.await(reply)
-			require.Contains(s, []string{"lost ", "lost x", "exited x"}, result.Outcome+" "+read("maybe"))
+			require.Contains(s, []string{"timed_out", "lost"}, result.Outcome)
+			require.Equal(s, "verified", result.Cleanup)
+			require.NoFileExists(s, "maybe")
 		}
 		s.requireRecovery()
 		s.requireNothingLeft()
