@@ -4,6 +4,7 @@ import (
 	"context"
 	"os"
 	"os/signal"
+	"runtime"
 	"sync/atomic"
 	"syscall"
 	"time"
@@ -42,9 +43,13 @@ func (i *interrupts) stop(job *core.Job) {
 				os.Exit(exitSignalBase + int(i.first()))
 			default:
 			}
-			if repeated {
+			switch {
+			case repeated:
 				go job.Stop(context.Background(), core.StopOptions{Grace: new(time.Duration(0))}) //nolint:errcheck // run reports the result
-			} else {
+			case sig == syscall.SIGINT && runtime.GOOS == "windows":
+				// A command on our console has got this Ctrl-C too, and needs its grace.
+				go job.Stop(context.Background(), core.StopOptions{Signal: syscall.SIGINT}) //nolint:errcheck // likewise
+			default:
 				job.Cancel()
 			}
 		}

@@ -262,3 +262,24 @@ print(system.GetErrorMode(), end="")`
 	result := run(t, core.Spec{Argv: []string{"python", "-c", script, filepath.Join(programs.Root(), programs.BuildDir(), "pinfold.dll")}})
 	require.Equal(t, "0", result.Stdout.String(), result.Stderr.String())
 }
+
+func TestCtrlCInATerminalLeavesTheCommandItsGrace(t *testing.T) {
+	if !inOwnHost(t, windows.CREATE_NO_WINDOW) {
+		return
+	}
+	signal.Notify(make(chan os.Signal, 1), os.Interrupt)
+	_, _, _ = kernel32.NewProc("SetConsoleCtrlHandler").Call(0, 0) // in case Ctrl-C is being ignored
+	console, err := os.OpenFile("CONIN$", os.O_RDWR, 0)
+	require.NoError(t, err)
+	defer console.Close()
+	dir := t.TempDir()
+	cli := exec.Command(filepath.Join(programs.Root(), programs.BuildDir(), "pinfold.exe"), "run", "--grace", "30s", "--",
+		programs.Fixture(t), "count=asked", "mark=ready", "await=asked", "pause=500ms", "mark=cleaned")
+	cli.Dir, cli.Stdin = dir, console
+	require.NoError(t, cli.Start())
+	awaitFile(t, dir, "ready")
+	// This console is the test's own.
+	require.NoError(t, windows.GenerateConsoleCtrlEvent(windows.CTRL_C_EVENT, 0))
+	require.Error(t, cli.Wait())
+	require.FileExists(t, filepath.Join(dir, "cleaned"))
+}

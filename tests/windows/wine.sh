@@ -30,7 +30,9 @@ for folder in "${shared[@]}"; do
   mount --bind "$folder" "$root$folder"
 done
 
-export WINEPREFIX=/prefix WINEDEBUG="${WINEDEBUG:--all}" WINEDLLOVERRIDES='mscoree,mshtml,winewayland.drv,winex11.drv='
+export WINEPREFIX=/prefix WINEDEBUG="${WINEDEBUG:--all}"
+# No desktop, which Wine would start inside whichever job first loaded user32.
+export WINEDLLOVERRIDES='mscoree,mshtml,winewayland.drv,winex11.drv,explorer.exe='
 export WINEPATH="Z:${tools//\//\\}\\windows" LC_ALL=C.UTF-8 HOME=/root
 export PINFOLD_TEST_BASH="$WINEPATH\\msys2\\Library\\usr\\bin\\bash.exe"
 unset TMPDIR XDG_RUNTIME_DIR DISPLAY WAYLAND_DISPLAY PYTHONDONTWRITEBYTECODE
