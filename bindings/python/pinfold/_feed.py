@@ -54,19 +54,13 @@ class Piece:
     def __init__(self, fd: int, data: Any, by_line: bool, offset: int) -> None:
         self.fd = fd
         self.offset = offset
-        self.items: Iterator[Any] = _lines(data) if by_line else iter((data,))
+        # Unlike splitlines, this splits at newlines alone, and is faster.
+        self.items: Iterator[Any] = StringIO(data, newline="\n") if by_line else iter((data,))
 
     def chunks(self) -> Iterator[Chunk]:
         # No Python code runs for each item, and none is taken ahead of its turn.
         stream = _STREAM_NAMES.get(self.fd, self.fd)
         return map(Chunk, zip(repeat(stream), self.items))
-
-
-def _lines(text: str) -> Iterator[str]:
-    # splitlines is the fastest, but only where it would split at newlines alone.
-    if text.isascii() and not any(other in text for other in "\r\v\f\x1c\x1d\x1e"):
-        return iter(text.splitlines(True))
-    return StringIO(text, newline="\n")
 
 
 class Feed:
