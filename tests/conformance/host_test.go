@@ -81,7 +81,8 @@ func overSocket(l *launch, argv ...string) (host, error) {
 	if err != nil {
 		return nil, err
 	}
-	timer := time.AfterFunc(patience, func() { listener.Close() })
+	// Python can take most of a minute to start under Wine on a busy machine.
+	timer := time.AfterFunc(4*patience, func() { listener.Close() })
 	defer timer.Stop()
 	go func() {
 		h.exited <- <-h.exited
