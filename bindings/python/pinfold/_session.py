@@ -123,4 +123,9 @@ def _close_all() -> None:
 # At import, so that the exit handlers of whoever imports pinfold run before this one.
 atexit.register(_close_all)
 if sys.platform != "win32":
-    os.register_at_fork(after_in_child=_forget_parent)
+    # Opening a session imports modules, whose locks a child would inherit held for ever.
+    os.register_at_fork(
+        before=lambda: _lock.acquire(),
+        after_in_parent=lambda: _lock.release(),
+        after_in_child=_forget_parent,
+    )
