@@ -8,7 +8,6 @@ BENCH_PEERS := tests/bench/workers/node_modules/.package-lock.json build/bench/v
 
 tests/bench/workers/node_modules/.package-lock.json: tests/bench/workers/package.json
 	cd $(<D) && PATH="$(BENCH_PATH)" npm install --no-package-lock --no-audit --no-fund --loglevel=error
-	cd $(<D) && PATH="$(BENCH_PATH)" node node_modules/bun/install.js
 	@touch $@
 
 build/bench/venv/.installed:

@@ -47,7 +47,7 @@ func hostCommand(host string) *exec.Cmd {
 	argv := map[string][]string{
 		"Go":     {inCheckout("build/bench/goworker")},
 		"Node":   {os.Getenv("BENCH_NODE"), inCheckout("tests/bench/workers/worker.mjs")},
-		"Bun":    {inCheckout("tests/bench/workers/node_modules/.bin/bun"), inCheckout("tests/bench/workers/worker.mjs")},
+		"Bun":    {inCheckout("tests/bench/workers/node_modules/@oven/bun-linux-x64/bin/bun"), inCheckout("tests/bench/workers/worker.mjs")},
 		"Python": {inCheckout("build/bench/venv/bin/python"), inCheckout("tests/bench/workers/worker.py")},
 	}[language]
 	cmd := exec.Command(argv[0], argv[1:]...)
