@@ -8,7 +8,7 @@
 
 /* In a forked child the Go runtime has lost its threads, and a call would hang. */
 #define ENTER(valid, call) \
-  (pinfold_glue_forked() ? PINFOLD_FORKED : (valid) ? (call) : PINFOLD_BAD_ARGUMENT)
+  (pinfold_glue_forked() ? PINFOLD_FORKED : (valid) ? (pinfold_glue_before_call(), (call)) : PINFOLD_BAD_ARGUMENT)
 
 static int valid_request(const char *json, size_t json_len, const uint8_t *body, size_t body_len) {
   return json && (body || !body_len) && json_len <= PTRDIFF_MAX && body_len <= PTRDIFF_MAX;
@@ -24,7 +24,7 @@ void pinfold_glue_notify(pinfold_notify notify, uintptr_t data) { notify((void *
 
 PINFOLD_EXPORT uint32_t pinfold_abi_version(void) {
   /* A call into Go waits until every package has been initialised. */
-  if (!pinfold_glue_forked()) pinfold_go_ready();
+  (void)ENTER(1, (pinfold_go_ready(), PINFOLD_OK));
   return PINFOLD_ABI_VERSION;
 }
 

@@ -19,5 +19,7 @@ PINFOLD_HIDDEN void pinfold_glue_notify(pinfold_notify notify, uintptr_t data);
 PINFOLD_HIDDEN char *pinfold_glue_library_path(void);
 PINFOLD_HIDDEN void pinfold_glue_poke_socket(void *socket);
 PINFOLD_HIDDEN int pinfold_glue_forked(void);
+/* Readies the host and the calling thread for Go code. */
+PINFOLD_HIDDEN void pinfold_glue_before_call(void);
 
 #endif

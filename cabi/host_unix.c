@@ -11,9 +11,31 @@
 #include <sys/socket.h>
 #include <unistd.h>
 
+#include "_cgo_export.h"
+
 static pid_t loader;
 static struct rlimit open_files;
 static struct sigaction broken_pipe;
+static sigset_t loaders_mask;
+
+/* Which descriptors are the host's ends of jobs' input pipes. Untouched pages cost nothing. */
+static volatile unsigned char is_input[1 << 20];
+static volatile int inputs_end;
+
+void pinfold_glue_mark_input(int fd, int open) {
+  if (fd >= (int)sizeof is_input) return;
+  is_input[fd] = (unsigned char)open;
+  if (fd >= inputs_end) inputs_end = fd + 1;
+}
+
+/* A fork that never calls exec would keep every job from seeing its input end.
+ * Race: a number is unmarked before it is closed, so none of these is the host's. */
+static void close_inputs_in_child(void) {
+  for (int fd = 0; fd < inputs_end; fd++) {
+    if (is_input[fd]) close(fd);
+  }
+  inputs_end = 0;
+}
 
 static void remember_host(void) {
   loader = getpid();
@@ -21,12 +43,25 @@ static void remember_host(void) {
   sigaction(SIGPIPE, NULL, &broken_pipe);
 }
 
-/* On Linux this runs before the Go runtime's own constructor, which changes the
- * last two. Mach-O has no priorities across files, so there it runs just after,
- * and Go's start-up, on its own thread, may ask first. */
-__attribute__((constructor(101))) static void remember_host_once(void) {
+static void remember_host_once(void) {
   static pthread_once_t once = PTHREAD_ONCE_INIT;
   pthread_once(&once, remember_host);
+}
+
+/* On Linux the Go runtime's constructor runs between these two. It changes the
+ * limit and SIGPIPE, and all its threads get the mask that it finds: full, so
+ * that the host's signals go to the host's threads. Mach-O has no priorities
+ * across files, so there Go's comes first, and its start-up may ask before these. */
+__attribute__((constructor(101))) static void before_go(void) {
+  sigset_t all;
+  remember_host_once();
+  sigfillset(&all);
+  pthread_sigmask(SIG_SETMASK, &all, &loaders_mask);
+}
+
+__attribute__((constructor)) static void after_go(void) {
+  pthread_sigmask(SIG_SETMASK, &loaders_mask, NULL);
+  pthread_atfork(NULL, NULL, close_inputs_in_child);
 }
 
 struct rlimit pinfold_glue_open_files(void) {
@@ -41,6 +76,37 @@ void pinfold_glue_restore_sigpipe(void) {
 
 /* Unlike a fork handler, this also sees a child that a raw clone made. */
 int pinfold_glue_forked(void) { return getpid() != loader; }
+
+/* A handler without SA_ONSTACK would run on a goroutine's small stack and
+ * overrun it. Go adds the flag to those that it finds at load, and this to the
+ * later ones, such as each that libuv installs. */
+void pinfold_glue_before_call(void) {
+  enum { last_standard_signal = 31 };
+  for (int number = 1; number <= last_standard_signal; number++) {
+    struct sigaction action;
+    if (number == SIGKILL || number == SIGSTOP || sigaction(number, NULL, &action)) continue;
+    if (action.sa_handler == SIG_DFL || action.sa_handler == SIG_IGN || action.sa_flags & SA_ONSTACK) continue;
+    action.sa_flags |= SA_ONSTACK;
+    sigaction(number, &action, NULL);
+  }
+  static __thread int known_to_go;
+  if (!known_to_go) {
+    /* A thread's first call unblocks SIGCHLD on it, for good. */
+    sigset_t mask;
+    pthread_sigmask(SIG_SETMASK, NULL, &mask);
+    pinfold_go_ready();
+    pthread_sigmask(SIG_SETMASK, &mask, NULL);
+    known_to_go = 1;
+  }
+}
+
+void pinfold_glue_shield_thread(void) {
+  sigset_t hosts;
+  sigemptyset(&hosts);
+  sigaddset(&hosts, SIGCHLD);
+  sigaddset(&hosts, SIGPROF);
+  pthread_sigmask(SIG_BLOCK, &hosts, NULL);
+}
 
 char *pinfold_glue_library_path(void) {
   Dl_info library;

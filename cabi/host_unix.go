@@ -5,7 +5,13 @@ package main
 // #include "host_unix.h"
 import "C"
 
-import "syscall"
+import (
+	"sync"
+	"syscall"
+
+	"github.com/pinfold-dev/pinfold/internal/threads"
+	"github.com/pinfold-dev/pinfold/platform"
+)
 
 // The Go runtime raises the limit on open files and catches SIGPIPE, both of
 // which the host and its own children would see.
@@ -15,4 +21,16 @@ func init() {
 	_ = syscall.Setrlimit(syscall.RLIMIT_NOFILE, &syscall.Rlimit{Cur: uint64(limit.rlim_cur), Max: uint64(limit.rlim_max)}) // lowering can't fail
 	// Safe for us, since no write of pinfold's raises it.
 	C.pinfold_glue_restore_sigpipe()
+
+	threads.Prepare = func() { C.pinfold_glue_shield_thread() }
+	var marking sync.Mutex
+	platform.MarkInput = func(fd int, open bool) {
+		marking.Lock()
+		defer marking.Unlock()
+		if open {
+			C.pinfold_glue_mark_input(C.int(fd), 1)
+		} else {
+			C.pinfold_glue_mark_input(C.int(fd), 0)
+		}
+	}
 }

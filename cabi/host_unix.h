@@ -5,3 +5,7 @@
 /* RLIMIT_NOFILE as it was when the library was loaded. */
 PINFOLD_HIDDEN struct rlimit pinfold_glue_open_files(void);
 PINFOLD_HIDDEN void pinfold_glue_restore_sigpipe(void);
+/* Blocks on a thread of Go's the host's signals that Go insists on unblocking. */
+PINFOLD_HIDDEN void pinfold_glue_shield_thread(void);
+/* Calls must not overlap. */
+PINFOLD_HIDDEN void pinfold_glue_mark_input(int fd, int open);

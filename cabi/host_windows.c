@@ -30,6 +30,8 @@ void pinfold_glue_restore_host(void) {
 
 int pinfold_glue_forked(void) { return 0; }
 
+void pinfold_glue_before_call(void) {}
+
 char *pinfold_glue_library_path(void) {
   enum { longest = 32768 };
   static wchar_t wide[longest]; /* this is called once, and its address finds the module */

@@ -142,12 +142,17 @@ func (r *Runner) admit() error {
 	return nil
 }
 
+// BeginClose refuses new jobs and begins to stop the others, without waiting.
+func (r *Runner) BeginClose() {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	r.close()
+}
+
 // Close stops the Runner's jobs and what they kept, each with its own grace,
 // and returns when they have ended. It never fails, and may be called again.
 func (r *Runner) Close() error {
-	r.mu.Lock()
-	r.close()
-	r.mu.Unlock()
+	r.BeginClose()
 	r.jobs.Wait()
 	return nil
 }

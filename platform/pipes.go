@@ -116,10 +116,14 @@ func (o *Output) close() {
 // safe beside a Write.
 type input struct {
 	file    *os.File
+	unmark  func()
 	widened bool
 }
 
-func newInput(fd int) *input { return &input{file: os.NewFile(uintptr(fd), "input")} }
+func newInput(fd int) *input {
+	MarkInput(fd, true)
+	return &input{file: os.NewFile(uintptr(fd), "input"), unmark: sync.OnceFunc(func() { MarkInput(fd, false) })}
+}
 
 func (in *input) Write(data []byte) (written int, err error) {
 	raw, _ := in.file.SyscallConn() // fails only for a nil file
@@ -144,4 +148,7 @@ func (in *input) Write(data []byte) (written int, err error) {
 	return written, err
 }
 
-func (in *input) Close() error { return in.file.Close() }
+func (in *input) Close() error {
+	in.unmark()
+	return in.file.Close()
+}

@@ -59,6 +59,11 @@ var (
 	ErrHostChanged = errors.New("the host's privileges, limits or descriptors have changed since it started this server")
 )
 
+// MarkInput is told of the host's end of each input pipe on Unix, after it is
+// opened and before it is closed. It is for a host that forks without exec, and
+// only an init function may set it.
+var MarkInput = func(_ int, _ bool) {}
+
 // Mode says what stands behind one of a command's descriptors.
 type Mode int
 

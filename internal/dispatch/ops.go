@@ -103,10 +103,14 @@ func openRunner(_ context.Context, s *Session, r *Request) (Answer, error) {
 func closeRunner(_ context.Context, s *Session, r *Request) (Answer, error) {
 	runner, err := Lookup[*core.Runner](s, "Runner", r.Runner)
 	if err != nil {
-		return Answer{}, err
+		return Answer{}, nil // it has no jobs, which is all that was asked
 	}
-	s.Drop(r.Runner)
-	return later(func() (Answer, error) { return Answer{}, runner.Close() })
+	runner.BeginClose() // at once, so that a launch that follows is refused
+	return later(func() (Answer, error) {
+		// The handle goes last, so that another close waits too.
+		defer s.Drop(r.Runner)
+		return Answer{}, runner.Close()
+	})
 }
 
 func (s *Session) launch(ctx context.Context, r *Request, mode core.LaunchMode) (*core.Job, error) {

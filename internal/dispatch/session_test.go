@@ -75,7 +75,7 @@ func TestAHandleBelongsToOneSessionAndOneKind(t *testing.T) {
 	_, callOther := open(t)
 	require.Nil(t, call(`{"id": 1, "op": "start", "spec": {"argv": ["sleep", "30"]}}`, "").Error)
 	require.Equal(t, KindClosed, callOther(`{"id": 2, "op": "job.stop", "job": 1}`, "").Error.Kind)
-	require.Equal(t, KindClosed, call(`{"id": 2, "op": "runner.close", "runner": 1}`, "").Error.Kind)
+	require.Equal(t, KindClosed, call(`{"id": 2, "op": "run", "runner": 1}`, "").Error.Kind)
 	require.Equal(t, KindInvalid, call(`{"id": 1, "op": "runner.open"}`, "").Error.Kind)
 	require.Equal(t, KindTimeout, call(`{"id": 3, "op": "job.wait", "job": 1, "timeout_ms": 0}`, "").Error.Kind)
 	require.Nil(t, call(`{"id": 4, "op": "job.drop", "job": 1}`, "").Error)

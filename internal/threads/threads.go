@@ -8,6 +8,9 @@ import (
 	"sync"
 )
 
+// Prepare runs on each reserved thread. Only an init function may set it.
+var Prepare = func() {}
+
 // Reserve makes sure that the runtime has n threads besides the caller's. It
 // parks the ones that it doesn't need, and never ends them.
 func Reserve(n int) {
@@ -18,6 +21,7 @@ func Reserve(n int) {
 			// A locked goroutine that waits keeps its thread from all the others.
 			runtime.LockOSThread()
 			defer runtime.UnlockOSThread()
+			Prepare()
 			held.Done()
 			held.Wait()
 		})

@@ -38,6 +38,7 @@ function answer(reply, body, decode) {
 /** One session of the protocol. It matches replies to requests, and a subclass carries them. */
 class Connection {
   #lastId = 0;
+  #blockedOn = 0;
   #holds = 0;
   /** @type {Map<number, {message: Message, settle(reply: Reply, body: Body): void}>} */
   pending = new Map();
@@ -81,7 +82,13 @@ class Connection {
    */
   requestSync(message, { body = NO_BYTES, decode } = {}) {
     message.id = ++this.#lastId;
-    return this.call(message, body, (reply, replyBody) => answer(reply, replyBody, decode));
+    // V8 can terminate a blocked call, as vm's timeout does, and then runs no `finally`.
+    if (this.#blockedOn) this.post({ op: "cancel", target: this.#blockedOn });
+    this.#blockedOn = message.id;
+    return this.call(message, body, (reply, replyBody) => {
+      this.#blockedOn = 0;
+      return answer(reply, replyBody, decode);
+    });
   }
 
   /**

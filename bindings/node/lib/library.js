@@ -75,9 +75,11 @@ class Library extends Connection {
     // The command that blocks may be waiting for one that was asked for before it.
     if (isLaunch(message)) this.#sendDeferred(Infinity);
     try {
-      let json = native.call(serialize(message, body), body, BLOCK_MS);
-      while (json === undefined) json = this.#block();
-      return read(JSON.parse(json), native);
+      for (let json = native.call(serialize(message, body), body, BLOCK_MS); ; json = this.#block()) {
+        const reply = json && JSON.parse(json);
+        // An earlier id is that of a call that was terminated.
+        if (reply && (reply.id || message.id) === message.id) return read(reply, native);
+      }
     } finally {
       native.release();
     }

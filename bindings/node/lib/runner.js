@@ -159,7 +159,6 @@ class Runner {
 
   closeSync() {
     this.#closed = true;
-    if (this.#closing) return;
     for (const [link, runner] of this.#handles) link.requestSync({ op: "runner.close", runner });
     this.#handles.clear();
   }

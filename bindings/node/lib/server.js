@@ -146,8 +146,12 @@ class Server extends Connection {
   call(message, body, read) {
     if (this.#ended === undefined) {
       this.#post(message, body, message.id);
-      const relayed = this.#block(message.op === "hello" ? HELLO_MS : Infinity);
-      if ("json" in relayed) return read(this.#parse(relayed.json), toBody(relayed.body));
+      let relayed = this.#block(message.op === "hello" ? HELLO_MS : Infinity);
+      for (; "json" in relayed; relayed = this.#block(Infinity)) {
+        const reply = this.#parse(relayed.json);
+        // An earlier id is that of a call that was terminated.
+        if (reply.id === message.id) return read(reply, toBody(relayed.body));
+      }
       // Replies that came before the end are still due.
       for (let next = receiveMessageOnPort(this.#port); next; next = receiveMessageOnPort(this.#port)) {
         this.#receive(next.message);
@@ -183,7 +187,9 @@ class Server extends Connection {
   /** Ends the server, and returns when it and its jobs are gone. */
   endSync() {
     this.#port.postMessage(null);
-    this.#end(/** @type {{ended: string}} */ (this.#block(Infinity)).ended);
+    let relayed = this.#block(Infinity);
+    while ("json" in relayed) relayed = this.#block(Infinity);
+    this.#end(relayed.ended);
   }
 
   /** The pid is the server's until the relay reaps it, and after that the answer doesn't matter. */

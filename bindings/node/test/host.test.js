@@ -17,6 +17,19 @@ describe("the host", { concurrency: 4 }, () => {
     await Promise.all(pids.split(" ").map(dies));
   });
 
+  test("gets its own result after a runSync was terminated", { skip: !isNode }, async () => {
+    const output = await host(async ({ runSync }) => {
+      const { runInNewContext } = await import("node:vm");
+      runSync("true");
+      try {
+        runInNewContext('runSync("sleep .5; echo A")', { runSync }, { timeout: 100 });
+      } catch {}
+      await new Promise((resolve) => setTimeout(resolve, 700));
+      console.log(runSync("echo B").stdout + runSync("echo C").stdout);
+    }).output();
+    assert.equal(output, "B\nC");
+  });
+
   test("stays for a job, and for a wait on an unreferenced one", async () => {
     const output = await host(async ({ start }) => {
       console.log((await (await start("sleep .2")).unref().wait()).outcome);
