@@ -3,6 +3,11 @@
 #include <stdlib.h>
 #include <string.h>
 
+/* pinfold.h serves callers too, so only the definitions say dllexport. */
+#if defined(_WIN32) && defined(__clang__)
+#pragma clang diagnostic ignored "-Wdll-attribute-on-redeclaration"
+#endif
+
 #include "_cgo_export.h"
 #include "glue.h"
 

@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"io"
+	"maps"
 	"regexp"
 	"sync"
 	"syscall"
@@ -19,12 +20,38 @@ const maxPattern = 4 << 10
 type heldJob struct {
 	*core.Job
 	mu sync.Mutex
-	// lastTurn is closed when the latest request in line on a descriptor is done.
-	lastTurn map[int]chan struct{}
+	// lastTurn is closed when the latest request in a line is done.
+	lastTurn map[line]chan struct{}
 }
 
-// signalLine is the line for signals, which is no descriptor's.
-const signalLine = -1
+// line is a set of requests that take their turns in order.
+type line struct {
+	kind string
+	// fds has a bit for each descriptor that the requests name.
+	fds uint64
+}
+
+// joinLine returns what to wait for, which is nil for nothing, and what to close
+// at the end of the turn.
+func (j *heldJob) joinLine(kind string, fds ...int) (before <-chan struct{}, done chan struct{}) {
+	l := line{kind: kind}
+	for _, fd := range fds {
+		l.fds |= 1 << uint(fd)
+	}
+	j.mu.Lock()
+	defer j.mu.Unlock()
+	if j.lastTurn == nil {
+		j.lastTurn = map[line]chan struct{}{}
+	}
+	before, done = j.lastTurn[l], make(chan struct{})
+	j.lastTurn[l] = done
+	select {
+	case <-before:
+		return nil, done
+	default:
+		return before, done
+	}
+}
 
 type jobHandler func(ctx context.Context, job *heldJob, r *Request) (Answer, error)
 
@@ -68,16 +95,8 @@ func jobOp(op string) Handler {
 
 // inTurn runs step after the earlier steps of its line. A cancel ends only the
 // wait for it, since half a write would corrupt the ones that follow.
-func (j *heldJob) inTurn(ctx context.Context, line int, step func() error) (Answer, error) {
-	done := make(chan struct{})
-	j.mu.Lock()
-	if j.lastTurn == nil {
-		j.lastTurn = map[int]chan struct{}{}
-	}
-	before := j.lastTurn[line]
-	j.lastTurn[line] = done
-	j.mu.Unlock()
-
+func (j *heldJob) inTurn(ctx context.Context, kind string, fd int, step func() error) (Answer, error) {
+	before, done := j.joinLine(kind, fd)
 	var err error
 	go func() {
 		if before != nil {
@@ -142,7 +161,7 @@ func signalJob(ctx context.Context, job *heldJob, r *Request) (Answer, error) {
 	if r.Signal == nil {
 		return Answer{}, optionError(KindInvalid, "signal", "is missing")
 	}
-	return job.inTurn(ctx, signalLine, func() error { return job.Signal(syscall.Signal(*r.Signal)) })
+	return job.inTurn(ctx, "signal", 0, func() error { return job.Signal(syscall.Signal(*r.Signal)) })
 }
 
 func setTimeout(_ context.Context, job *heldJob, r *Request) (Answer, error) {
@@ -158,9 +177,9 @@ func useInput(ctx context.Context, job *heldJob, r *Request) (Answer, error) {
 		return Answer{}, err
 	}
 	if r.Op == "job.close_input" {
-		return job.inTurn(ctx, r.FD, pipe.Close)
+		return job.inTurn(ctx, "input", r.FD, pipe.Close)
 	}
-	return job.inTurn(ctx, r.FD, func() error {
+	return job.inTurn(ctx, "input", r.FD, func() error {
 		_, err := pipe.Write(r.Body)
 		return err
 	})
@@ -179,10 +198,20 @@ func nextChunk(ctx context.Context, job *heldJob, r *Request) (Answer, error) {
 		}
 		return Answer{OK: &fields, Body: [][]byte{chunk.Data}, chunk: chunk}, err
 	}
-	if answer, err := next(alreadyCanceled()); !errors.Is(err, context.Canceled) {
-		return answer, err
+	// A turn lasts until its reply is out, so that no reply overtakes another.
+	before, done := job.joinLine("next", r.FDs...)
+	r.afterReply = func() { close(done) }
+	if before == nil {
+		if answer, err := next(alreadyCanceled()); !errors.Is(err, context.Canceled) {
+			return answer, err
+		}
 	}
-	return later(func() (Answer, error) { return next(ctx) })
+	return later(func() (Answer, error) {
+		if before != nil {
+			<-before // it ends with a chunk, a cancel or the job
+		}
+		return next(ctx)
+	})
 }
 
 func discardLive(_ context.Context, job *heldJob, r *Request) (Answer, error) {
@@ -235,8 +264,7 @@ func abandonJob(_ context.Context, job *heldJob, _ *Request) (Answer, error) {
 	job.Discard()
 	job.mu.Lock()
 	defer job.mu.Unlock()
-	pending := job.lastTurn
-	job.lastTurn = nil
+	pending := maps.Clone(job.lastTurn)
 	go func() {
 		for _, turn := range pending {
 			<-turn // the job's end fails any write that still waits

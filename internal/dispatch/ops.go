@@ -77,6 +77,10 @@ func cancelRequest(_ context.Context, s *Session, r *Request) (Answer, error) {
 		s.Drop(r.Target)
 		job.Abandon()
 		job.Cancel()
+		return later(func() (Answer, error) {
+			<-job.Gone()
+			return Answer{}, nil
+		})
 	}
 	return Answer{}, nil
 }

@@ -58,7 +58,8 @@ type Request struct {
 	// Launched, if Admit sets it, is told of the job that the request makes.
 	Launched func(*core.Job) `json:"-"`
 
-	message []byte
+	message    []byte
+	afterReply func()
 }
 
 // Decode reads an extension's request, strictly. It works only until the

@@ -142,6 +142,9 @@ func (s *Session) begin(ctx context.Context, message, body []byte, hold time.Dur
 		if r.ID != 0 {
 			deliver(encodeReply(r.ID, answer, err))
 		}
+		if r.afterReply != nil {
+			r.afterReply()
+		}
 	}
 
 	answer, err := protect(func() (Answer, error) {

@@ -164,3 +164,16 @@ func FuzzRequest(f *testing.F) {
 		}
 	})
 }
+
+func TestLiveRepliesKeepTheirOrder(t *testing.T) {
+	s, call := open(t)
+	require.Nil(t, call(`{"id": 1, "op": "start", "spec": {"command": "read x; for i in $(seq 50); do echo $i; done", "stdin": "pipe", "live": true}}`, "").Error)
+	replies := make(chan Reply, 60)
+	for id := range cap(replies) {
+		s.Submit(t.Context(), fmt.Appendf(nil, `{"id": %d, "op": "job.next", "job": 1}`, 10+id), nil, 0, func(r Reply) { replies <- r })
+	}
+	call(`{"id": 2, "op": "job.close_input", "job": 1}`, "")
+	for id := range cap(replies) {
+		require.EqualValues(t, 10+id, parse(t, <-replies).ID)
+	}
+}

@@ -66,8 +66,8 @@ class Piece:
 class Feed:
     """Fetches a job's live output, on demand, into a backlog that outlasts any one iteration.
 
-    A fetch is never cancelled, so an interrupted reader loses nothing. All
-    replies come in order on one thread, so a second fetch made in a race does
+    A fetch is never cancelled, so an interrupted reader loses nothing. Its
+    replies come in order, on one thread, so a second fetch made in a race does
     no harm. That is why there is no lock, which finalizers couldn't take.
     """
 

@@ -186,11 +186,15 @@ def run_with_callbacks(scope: Scope, launch: Launch) -> Result:
     def follow(session: Session, reply: Reply) -> Result:
         handle = Handle(session, reply, launch)
         feed = handle.callback_feed(launch)
-        while (piece := feed.next_piece()) is not None:
-            callback = launch.callbacks[piece.fd]
-            for data in piece.items:
-                callback(data)
-            feed.remove(piece)
+        try:
+            while (piece := feed.next_piece()) is not None:
+                callback = launch.callbacks[piece.fd]
+                for data in piece.items:
+                    callback(data)
+                feed.remove(piece)
+        except BaseException:
+            feed.discard()  # Or a job that writes as it stops would sit out its grace.
+            raise
         return handle.take_result(_blocking.request(session, "job.wait", handle.member))
 
     return _start_and(scope, launch, follow)

@@ -9,9 +9,20 @@ TYPE_CHECKING = False
 if TYPE_CHECKING:
     from typing import Any
 
-# A wait is not ended by a signal that lands on another thread, nor by any on
-# Windows. So the main thread comes up this often to run the handlers.
 SIGNAL_CHECK_MS = 100
+_OWN_THREADS = ("pinfold", "pinfold-reader", "pinfold-writer")
+
+
+def must_look_for_signals() -> bool:
+    """Say whether a wait on this thread must come up now and then to run signal handlers.
+
+    No signal ends a wait on Windows, and on Unix none that another thread raises on itself.
+    """
+    if not handles_signals():
+        return False
+    threading = sys.modules.get("threading")
+    threads = threading.enumerate() if threading else ()
+    return sys.platform == "win32" or sum(t.name not in _OWN_THREADS for t in threads) > 1
 
 
 def handles_signals() -> bool:
@@ -35,9 +46,11 @@ class Latch:
         self._open_gate()
 
     def wait(self) -> Any:
-        timeout = SIGNAL_CHECK_MS / 1000 if handles_signals() else -1
+        # The first wait is bounded too, for a signal that came just before it.
+        timeout = SIGNAL_CHECK_MS / 1000
         while not self.is_set:
-            self._gate.acquire(True, timeout)
+            if not self._gate.acquire(True, timeout) and not must_look_for_signals():
+                timeout = -1
         self._open_gate()  # For the next waiter.
         return self.value
 

@@ -10,7 +10,7 @@ from ctypes import c_char, c_char_p, c_int32, c_size_t, c_ssize_t, c_uint64, c_v
 from itertools import starmap
 
 from ._errors import KeeperError
-from ._latch import SIGNAL_CHECK_MS, handles_signals
+from ._latch import SIGNAL_CHECK_MS, handles_signals, must_look_for_signals
 from ._wire import failure, parse
 
 TYPE_CHECKING = False
@@ -198,9 +198,10 @@ class Exchange(Inbox):
             else:
                 poller = select.poll()
                 poller.register(bell, select.POLLIN)
+                timeout = SIGNAL_CHECK_MS if must_look_for_signals() else None
                 try:
                     while (status := self._receive(0)) == _EMPTY:
-                        if poller.poll(SIGNAL_CHECK_MS):
+                        if poller.poll(timeout):
                             os.read(bell, 4096)
                     return status
                 finally:

@@ -51,11 +51,11 @@ class Pinfold:
 
     def stream(self, work):
         with pinfold.start(work["argv"], live=True, live_format="bytes") as job:
-            return sum(len(chunk.data) for chunk in job)
+            return sum(map(len, job.output()))
 
     def lines(self, work):
         with pinfold.start(work["argv"], live=True, live_format="lines") as job:
-            return sum(1 for _ in job)
+            return sum(1 for _ in job.output())
 
     def timeout(self, work):
         pinfold.run(work["argv"], timeout=work["timeout_ms"] / 1000)
@@ -74,11 +74,11 @@ class PinfoldAio:
 
     async def stream(self, work):
         async with pinfold.aio.start(work["argv"], live=True, live_format="bytes") as job:
-            return sum([len(chunk.data) async for chunk in job])
+            return sum([len(data) async for data in job.output()])
 
     async def lines(self, work):
         async with pinfold.aio.start(work["argv"], live=True, live_format="lines") as job:
-            return sum([1 async for _ in job])
+            return sum([1 async for _ in job.output()])
 
 
 class Subprocess:
