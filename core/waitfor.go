@@ -3,8 +3,11 @@ package core
 import (
 	"bytes"
 	"context"
+	"errors"
 	"regexp"
 	"slices"
+
+	"github.com/pinfold-dev/pinfold/internal/pattern"
 )
 
 // How much earlier output a pattern is tried against again when more arrives.
@@ -12,6 +15,9 @@ const (
 	patternContext = 4 << 10
 	patternLine    = 64 << 10
 )
+
+// queuedPieces is how far a search can fall behind before the output waits for it.
+const queuedPieces = 16
 
 // Match is what a wait for output found.
 type Match struct {
@@ -31,11 +37,11 @@ func (j *Job) WaitFor(ctx context.Context, text string, cursor int64) (Match, er
 	}
 	wanted := []byte(text)
 	return j.search(ctx, cursor, &search{
-		find: func(window []byte) []int {
+		find: func(window []byte) ([]int, error) {
 			if at := bytes.Index(window, wanted); at >= 0 {
-				return []int{at, at + len(wanted)}
+				return []int{at, at + len(wanted)}, nil
 			}
-			return nil
+			return nil, nil
 		},
 		keepFrom: func(window []byte) int { return max(0, len(window)-len(wanted)+1) },
 	})
@@ -43,15 +49,20 @@ func (j *Job) WaitFor(ctx context.Context, text string, cursor int64) (Match, er
 
 // WaitForPattern is WaitFor with a regular expression. A match can span 4 KiB
 // of lines, or one line of 64 KiB, and is tried on an unfinished line too.
-func (j *Job) WaitForPattern(ctx context.Context, pattern *regexp.Regexp, cursor int64) (Match, error) {
-	return j.search(ctx, cursor, &search{
-		find: pattern.FindSubmatchIndex,
+// It fails if one search of the output takes over 10 s.
+func (j *Job) WaitForPattern(ctx context.Context, expression *regexp.Regexp, cursor int64) (Match, error) {
+	match, err := j.search(ctx, cursor, &search{
+		find: pattern.Finder(ctx, expression),
 		keepFrom: func(window []byte) int {
 			// From the start of a line, so that ^ can't match in the middle of one.
 			line := bytes.LastIndexByte(window[:max(0, len(window)-patternContext)], '\n') + 1
 			return max(line, len(window)-patternLine)
 		},
 	})
+	if errors.Is(err, pattern.ErrSlow) {
+		err = badOption("pattern", "%v", err)
+	}
+	return match, err
 }
 
 func (j *Job) search(ctx context.Context, cursor int64, s *search) (Match, error) {
@@ -59,56 +70,65 @@ func (j *Job) search(ctx context.Context, cursor int64, s *search) (Match, error
 	if r == nil {
 		return Match{}, errNoRing
 	}
-	s.found = make(chan struct{})
+	s.pieces, s.over = make(chan piece, queuedPieces), make(chan struct{})
 	// One hold of the lock, so that no output falls between the past and the future.
 	r.mu.Lock()
 	past, err := r.read(cursor)
-	if err == nil && !s.catchUp(r, past) {
-		r.searches = append(r.searches, s)
+	if err != nil {
+		r.mu.Unlock()
+		return Match{}, err
 	}
+	then := &ring{total: r.total, turns: r.turns} // a turn never changes once it is there
+	r.searches = append(r.searches, s)
 	r.mu.Unlock()
+	defer func() {
+		close(s.over) // first, since feed may hold the lock while it waits for this search
+		r.mu.Lock()
+		defer r.mu.Unlock()
+		r.searches = slices.DeleteFunc(r.searches, func(other *search) bool { return other == s })
+	}()
+
+	match, err := s.catchUp(then, past)
+	for match == nil && err == nil {
+		match, err = s.next(ctx, j.done)
+	}
 	if err != nil {
 		return Match{}, err
 	}
-
-	select {
-	case <-s.found:
-	case <-j.done:
-		err = ErrEnded
-	case <-ctx.Done():
-		err = ctx.Err()
-	}
-	r.mu.Lock()
-	defer r.mu.Unlock()
-	if happened(s.found) {
-		return s.match, nil
-	}
-	r.searches = slices.DeleteFunc(r.searches, func(other *search) bool { return other == s })
-	return Match{}, err
+	return *match, nil
 }
 
 // search looks for a match in output that comes in pieces. It takes each stream
-// on its own, since one may write in the middle of the other's line.
+// on its own, since one may write in the middle of the other's line. It matches
+// on the goroutine that waits, outside the ring's lock.
 type search struct {
 	// find returns the bounds of the match and its groups, or nil.
-	find func(window []byte) []int
+	find func(window []byte) ([]int, error)
 	// keepFrom says where a match that later output completes could begin.
 	keepFrom func(window []byte) int
 
 	windows [3][]byte // by descriptor
-	match   Match
-	found   chan struct{}
+	pieces  chan piece
+	over    chan struct{}
 }
 
-// catchUp searches the past, and says whether the search is over.
-func (s *search) catchUp(r *ring, past Reading) bool {
-	var first *Match
+// piece is new output, which begins at cursor.
+type piece struct {
+	fd     int
+	data   []byte
+	cursor int64
+}
+
+// catchUp searches the past.
+func (s *search) catchUp(r *ring, past Reading) (first *Match, _ error) {
 	for fd := 1; fd <= 2; fd++ {
 		for _, part := range r.written(fd, past) {
 			s.windows[fd] = append(s.windows[fd], part...)
 		}
-		match, end := s.try(fd)
-		if match == nil {
+		match, end, err := s.try(fd)
+		if err != nil {
+			return nil, err
+		} else if match == nil {
 			continue
 		}
 		match.Cursor = past.Cursor - int64(len(past.Data))
@@ -122,44 +142,64 @@ func (s *search) catchUp(r *ring, past Reading) bool {
 			first = match
 		}
 	}
-	return s.settle(first)
+	return first, nil
 }
 
-// feed searches new output, which begins at cursor, and says whether the search is over.
+// feed queues new output, and says whether the search is over.
 func (s *search) feed(fd int, data []byte, cursor int64) bool {
-	earlier := len(s.windows[fd])
-	s.windows[fd] = append(s.windows[fd], data...)
-	match, end := s.try(fd)
-	if match != nil {
-		match.Cursor = cursor + int64(max(0, end-earlier))
+	select {
+	case s.pieces <- piece{fd, bytes.Clone(data), cursor}:
+		return false
+	case <-s.over:
+		return true
 	}
-	return s.settle(match)
+}
+
+// next waits for a piece and searches it.
+func (s *search) next(ctx context.Context, ended <-chan struct{}) (*Match, error) {
+	var p piece
+	if ctx.Err() != nil && !happened(ended) {
+		return nil, ctx.Err()
+	}
+	select {
+	case p = <-s.pieces:
+	case <-ended:
+	case <-ctx.Done():
+	}
+	if p.data == nil {
+		// Race: all output is queued before the job ends, so none comes after this look.
+		if happened(ended) && len(s.pieces) == 0 {
+			return nil, ErrEnded
+		} else if ctx.Err() != nil {
+			return nil, ctx.Err()
+		}
+		p = <-s.pieces
+	}
+	earlier := len(s.windows[p.fd])
+	s.windows[p.fd] = append(s.windows[p.fd], p.data...)
+	match, end, err := s.try(p.fd)
+	if match != nil {
+		match.Cursor = p.cursor + int64(max(0, end-earlier))
+	}
+	return match, err
 }
 
 // try returns the match in a stream's window and its end there, or else drops
 // what can be no part of a later one.
-func (s *search) try(fd int) (match *Match, end int) {
+func (s *search) try(fd int) (match *Match, end int, err error) {
 	window := s.windows[fd]
-	bounds := s.find(window)
+	bounds, err := s.find(window)
 	if bounds == nil {
 		s.windows[fd] = window[:copy(window, window[s.keepFrom(window):])]
-		return nil, 0
+		return nil, 0, err
 	}
 	match = &Match{Text: string(window[bounds[0]:bounds[1]])}
 	for group := range slices.Chunk(bounds[2:], 2) {
 		var text *string
 		if group[0] >= 0 {
-			text = new(string(window[group[0]:group[1]]))
+			text = new(match.Text[group[0]-bounds[0] : group[1]-bounds[0]])
 		}
 		match.Groups = append(match.Groups, text)
 	}
-	return match, bounds[1]
-}
-
-func (s *search) settle(match *Match) bool {
-	if match != nil {
-		s.match = *match
-		close(s.found)
-	}
-	return match != nil
+	return match, bounds[1], nil
 }

@@ -5,16 +5,16 @@ import (
 	"errors"
 	"io"
 	"maps"
-	"regexp"
 	"sync"
 	"syscall"
 	"time"
 
 	"github.com/pinfold-dev/pinfold/core"
+	"github.com/pinfold-dev/pinfold/internal/pattern"
 )
 
-// maxPattern keeps a match, which runs as the output is read, from stalling a job.
-const maxPattern = 4 << 10
+// maxGroupBytes bounds a reply, in which nested groups each repeat the match.
+const maxGroupBytes = 4 << 20
 
 // heldJob is a job behind a handle.
 type heldJob struct {
@@ -238,19 +238,25 @@ func waitFor(ctx context.Context, job *heldJob, r *Request) (Answer, error) {
 	case r.Text != nil:
 		wanted = string(*r.Text)
 		find = func(ctx context.Context) (core.Match, error) { return job.WaitFor(ctx, wanted, r.Cursor) }
-	case len(*r.Pattern) > maxPattern:
-		return Answer{}, optionError(KindInvalid, "pattern", "is over the size limit of 4 KiB")
 	default:
 		wanted = *r.Pattern
-		// Output is lines, so ^ and $ are those of a line.
-		pattern, err := regexp.Compile("(?m)" + wanted)
+		expression, err := pattern.Compile(wanted)
 		if err != nil {
-			return Answer{}, optionError(KindInvalid, "pattern", "is not in RE2 syntax: "+err.Error())
+			return Answer{}, optionError(KindInvalid, "pattern", err.Error())
 		}
-		find = func(ctx context.Context) (core.Match, error) { return job.WaitForPattern(ctx, pattern, r.Cursor) }
+		find = func(ctx context.Context) (core.Match, error) { return job.WaitForPattern(ctx, expression, r.Cursor) }
 	}
 	return within(ctx, r, `"`+wanted+`"`, func(ctx context.Context) (Answer, error) {
 		match, err := find(ctx)
+		size := 0
+		for _, group := range match.Groups {
+			if group != nil {
+				size += len(*group)
+			}
+		}
+		if size > maxGroupBytes {
+			return Answer{}, optionError(KindInvalid, "pattern", "has groups that matched over the limit of 4 MiB in all")
+		}
 		return Answer{OK: struct {
 			Match  string    `json:"match"`
 			Groups []*string `json:"groups"`
