@@ -22,19 +22,23 @@ func (e *Error) Error() string { return e.Message }
 // and decodes the reply's "ok" into result, unless that is nil. It returns the
 // reply's body.
 func Request(op string, fields any, body []byte, result any) ([]byte, error) {
+	reply, err := send(op, fields, body)
+	if err == nil && result != nil {
+		err = json.Unmarshal(reply.ok, result)
+	}
+	return reply.body, err
+}
+
+func send(op string, fields any, body []byte) (reply, error) {
 	members, err := json.Marshal(fields)
 	if err != nil {
-		return nil, err
+		return reply{}, err
 	}
 	message := begin(op)
 	if members[0] == '{' && len(members) > len("{}") {
 		message = append(append(message, ','), members[1:len(members)-1]...)
 	}
-	reply, err := exchange(message, body)
-	if err == nil && result != nil {
-		err = json.Unmarshal(reply.ok, result)
-	}
-	return reply.body, err
+	return exchange(message, body)
 }
 
 // lastID is the id of the latest request, and so the handle of what it made.

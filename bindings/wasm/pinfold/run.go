@@ -1,7 +1,5 @@
 package pinfold
 
-import "github.com/go-json-experiment/json"
-
 // Result is how a command ended. A tool can return it as it is.
 type Result struct {
 	Outcome string `json:"outcome"`
@@ -40,30 +38,13 @@ func Run(spec Spec) (*Result, error) {
 	if err != nil {
 		return nil, err
 	}
-	var result sizedResult
-	if err := json.Unmarshal(reply.ok, &result); err != nil {
-		return nil, err
-	}
-	return result.with(reply.body), nil
+	return decodeResult(reply)
 }
 
 func requestResult(op string, request fields) (*Result, error) {
-	var result sizedResult
-	output, err := Request(op, request, nil, &result)
+	reply, err := send(op, request, nil)
 	if err != nil {
 		return nil, err
 	}
-	return result.with(output), nil
-}
-
-// sizedResult is a result as the protocol has it, without its output.
-type sizedResult struct {
-	Result
-	StdoutSize int `json:"stdout_size"`
-	StderrSize int `json:"stderr_size"`
-}
-
-func (r *sizedResult) with(output []byte) *Result {
-	r.Stdout, r.Stderr = string(output[:r.StdoutSize]), string(output[r.StdoutSize:][:r.StderrSize])
-	return &r.Result
+	return decodeResult(reply)
 }

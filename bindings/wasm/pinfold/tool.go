@@ -46,8 +46,13 @@ func Tool[In, Out any](name, description string, function func(In) (Out, error))
 		if err != nil {
 			return nil, err
 		}
-		if encoded, ok := any(out).(JSON); ok {
-			return encoded, nil
+		switch out := any(out).(type) {
+		case JSON:
+			return out, nil
+		case *Result:
+			return out.encode()
+		case Result:
+			return out.encode()
 		}
 		return json.Marshal(&out, lenient)
 	}})
