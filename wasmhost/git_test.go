@@ -153,3 +153,26 @@ func TestGitPluginCannotBeSteered(t *testing.T) {
 		}
 	}
 }
+
+func TestGitPluginChecksEveryRepository(t *testing.T) {
+	t.Parallel()
+	r, outside := newRepository(t), tempDir(t)
+	r.write("sub/file", "one\n")
+	r.commit("First")
+	call[object](t, r.Plugin, "status", object{"cwd": "sub"})
+
+	r.git("clone", ".", "inner")
+	for tree, kind := range map[string]Kind{outside: Failed, filepath.Dir(r.dir): Denied} {
+		r.git("-C", "inner", "config", "core.worktree", tree)
+		for _, tool := range []string{"status", "diff", "log"} {
+			_, err := try(r.Plugin, tool, object{"cwd": "inner"})
+			requireError(t, err, kind, "work tree")
+		}
+	}
+
+	r.git("config", "filter.own.clean", "cat")
+	for _, tool := range []string{"status", "diff"} {
+		_, err := try(r.Plugin, tool, nil)
+		requireError(t, err, Failed, "filter.own.clean")
+	}
+}

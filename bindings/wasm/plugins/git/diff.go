@@ -35,6 +35,9 @@ var diffOptions = []string{"--raw", "--numstat", "-p", "-z", "-M", "--no-ext-dif
 // diff uses the plumbing, because git diff itself, given two paths outside the
 // repository, shows any two files.
 func diff(in diffArguments) (result diffResult, err error) {
+	if err := in.checkWorkTree(); err != nil {
+		return result, err
+	}
 	var command []string
 	switch {
 	case in.To != "" && (in.From == "" || in.Staged):

@@ -44,6 +44,9 @@ func log(in logArguments) (result logResult, err error) {
 	if limit < 1 || limit > 200 {
 		return result, pinfold.BadArguments("limit must be from 1 to 200")
 	}
+	if err := in.checkWorkTree(); err != nil {
+		return result, err
+	}
 	operands, err := in.operands(in.Revision)
 	if err != nil {
 		return result, err

@@ -67,12 +67,28 @@ func (s scope) operands(revisions ...string) ([]string, error) {
 	return slices.Concat([]string{"--end-of-options"}, revisions, []string{"--"}, s.Paths), nil
 }
 
-// refuseFilters comes before git reads the work tree. No option turns filters
-// off, so cwd could otherwise pick an unpacked repository that brings its own.
-func (s scope) refuseFilters() error {
-	if s.Cwd == "" {
-		return nil
+// checkWorkTree refuses a work tree that exec.cwd doesn't cover, as one that
+// core.worktree has moved. Only the host knows the grant, so it is asked to
+// start a command there.
+func (s scope) checkWorkTree() error {
+	locate := []string{"rev-parse", "--is-inside-work-tree", "--show-toplevel"}
+	output, _, err := s.git(locate...)
+	if err != nil {
+		return err
 	}
+	inside, top, _ := strings.Cut(strings.TrimSuffix(output, "\n"), "\n")
+	if inside != "true" || top == "" {
+		return fmt.Errorf("the repository's work tree is elsewhere, in %s", top)
+	}
+	if _, err := (scope{Cwd: top}).run(locate...); err != nil {
+		return fmt.Errorf("%w; that is the repository's work tree", err)
+	}
+	return nil
+}
+
+// refuseFilters comes before git reads the work tree. No option turns filters
+// off, and an unpacked repository may bring its own.
+func (s scope) refuseFilters() error {
 	output, truncated, err := s.git("config", "--list", "--name-only", "--show-scope", "-z")
 	if err != nil {
 		return err
@@ -80,7 +96,7 @@ func (s scope) refuseFilters() error {
 	for r := (records{output}); r.more(); {
 		origin, name := r.next(), r.next()
 		if (origin == "local" || origin == "worktree") && strings.HasPrefix(name, "filter.") {
-			return fmt.Errorf("the repository in %s sets %s, which would run a program", s.Cwd, name)
+			return fmt.Errorf("the repository sets %s, which would run a program", name)
 		}
 	}
 	if truncated {

@@ -26,6 +26,9 @@ type statusFile struct {
 }
 
 func status(in scope) (result statusResult, err error) {
+	if err := in.checkWorkTree(); err != nil {
+		return result, err
+	}
 	if err := in.refuseFilters(); err != nil {
 		return result, err
 	}
