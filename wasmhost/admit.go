@@ -1,10 +1,12 @@
 package wasmhost
 
 import (
+	"context"
 	"maps"
 	"os"
 	"slices"
 	"strings"
+	"time"
 
 	"github.com/pinfold-dev/pinfold/core"
 	"github.com/pinfold-dev/pinfold/internal/dispatch"
@@ -43,13 +45,16 @@ func (i *instance) admit(r *dispatch.Request) error {
 		r.Caller = i.turn.host
 		return nil
 	case "job.set_timeout":
-		r.CapTimeout(milliseconds(g.limits.MaxTimeoutMs))
+		r.CapTimeout(max(time.Until(i.gate.deadlines[r.Job]), time.Nanosecond))
+		return nil
+	case "job.drop":
+		delete(i.gate.deadlines, r.Job)
 		return nil
 	case "job.stop":
 		r.CapGrace(milliseconds(g.limits.MaxGraceMs))
 		return nil
 	case "hello", "cancel", "render", "job.wait", "job.signal", "job.write",
-		"job.close_input", "job.next", "job.discard", "job.read", "job.wait_for", "job.drop":
+		"job.close_input", "job.next", "job.discard", "job.read", "job.wait_for":
 		return nil
 	}
 	return deny("no policy grants the request %s", r.Op)
@@ -84,8 +89,27 @@ func (i *instance) admitLaunch(r *dispatch.Request) (err error) {
 	r.Spec, r.Launched = &spec, func(job *core.Job) {
 		gate.reserved = false
 		i.plugin.jobs.settle(job)
+		longest := milliseconds(g.limits.MaxTimeoutMs)
+		if r.Op == "start" {
+			gate.deadlines[r.ID] = time.Now().Add(longest)
+		}
+		if spec.OnLeftovers == core.Keep {
+			go endKept(job, time.After(longest))
+		}
 	}
 	return nil
+}
+
+// endKept bounds what a job keeps, which its own timeout doesn't.
+// Race: it waits for the result first, so a job that is timing out keeps that
+// outcome. Stop does nothing to a job that is gone.
+func endKept(job *core.Job, overdue <-chan time.Time) {
+	select {
+	case <-job.Gone():
+	case <-overdue:
+		<-job.Done()
+		_, _ = job.Stop(context.Background(), core.StopOptions{}) // its only error here is that the job never started
+	}
 }
 
 func (g *grants) checkOptions(spec *core.Spec) error {

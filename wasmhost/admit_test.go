@@ -77,7 +77,7 @@ func TestWaysAroundThePolicyAreRefused(t *testing.T) {
 			require.Len(t, events, 1)
 			require.True(t, events[0].Request.IsValid())
 			if c.name != "a value that holds a name" { // which the policy passes on to core
-				require.Equal(t, Event{"send", events[0].Op, events[0].Request, false, r.Error.Message}, events[0])
+				require.Equal(t, Event{Tool: "send", Op: events[0].Op, Request: events[0].Request, Truncated: events[0].Truncated, Reason: r.Error.Message}, events[0])
 			}
 		})
 	}

@@ -97,6 +97,9 @@ func (g *grants) open(p *Policy, host core.Host) error {
 			return fmt.Errorf("mounts: %s can't be read-only, because a writable mount holds it", m.path)
 		}
 	}
+	if p.file != "" && g.canReplace(p.file) {
+		return fmt.Errorf("a writable mount covers %s, so the plugin could grant itself more: move the policy out of the mount, or mount a subfolder", p.file)
+	}
 	for _, argv := range p.Exec.Allow {
 		allowed := command{argv: slices.Clone(argv), more: argv[len(argv)-1] == moreArguments}
 		if allowed.more {
@@ -150,22 +153,6 @@ func openFolder(base, name string) (f folder, err error) {
 func (f folder) inside(name string) (string, bool) {
 	relative, err := filepath.Rel(f.path, name)
 	return relative, err == nil && filepath.IsLocal(relative)
-}
-
-// canWrite compares files, not names, which a file system may take in any case.
-func (g *grants) canWrite(name string) bool {
-	for _, m := range g.mounts {
-		top, err := m.root.Stat(".")
-		for at := name; m.writable; at = filepath.Dir(at) {
-			if info, _ := os.Stat(at); err != nil || info != nil && os.SameFile(top, info) {
-				return true
-			}
-			if at == filepath.Dir(at) {
-				break
-			}
-		}
-	}
-	return false
 }
 
 func (g *grants) findProgram(name, base string, host core.Host) (string, error) {

@@ -82,7 +82,18 @@ func (i *instance) config() wazero.ModuleConfig {
 	}
 	return wazero.NewModuleConfig().WithName("").WithStartFunctions().WithFSConfig(files).
 		WithStdout(logStream{i, false}).WithStderr(logStream{i, true}).
-		WithSysWalltime().WithSysNanotime().WithNanosleep(i.sleep).WithRandSource(rand.Reader)
+		WithSysWalltime().WithSysNanotime().WithNanosleep(i.sleep).WithRandSource(randomSource{i})
+}
+
+// randomSource gives a little at a time, since one random_get can ask for gigabytes.
+type randomSource struct{ instance *instance }
+
+func (s randomSource) Read(to []byte) (int, error) {
+	// wazero also reads when it instantiates, before any turn.
+	if ctx := s.instance.turn.ctx; ctx != nil && ctx.Err() != nil {
+		return 0, ctx.Err()
+	}
+	return rand.Read(to[:min(len(to), 1<<20)])
 }
 
 func (i *instance) sleep(nanoseconds int64) {

@@ -18,7 +18,8 @@ type Limits struct {
 	// MaxInstances bounds the calls that a concurrent plugin serves at once,
 	// as MaxJobs does too. The default is 8.
 	MaxInstances int64 `json:"max_instances"`
-	// MaxTimeoutMs lowers any longer timeout of a job. The default is an hour.
+	// MaxTimeoutMs bounds a job from its start, whatever timeouts it is given,
+	// and with all that it keeps. The default is an hour.
 	MaxTimeoutMs int64 `json:"max_timeout_ms"`
 	// MaxGraceMs lowers any longer grace. The default is 2 s.
 	MaxGraceMs int64 `json:"max_grace_ms"`

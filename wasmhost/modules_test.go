@@ -20,7 +20,7 @@ type sketch struct {
 	from, description  string
 	version            byte
 	call, helper, init string
-	without            string
+	without, wasi      string
 	memory, table      string
 }
 
@@ -55,6 +55,7 @@ func (s sketch) bytes() []byte {
 	body := func(code string) string { return sized("\x00" + code + "\x0b") }
 	from, description := sized(or(s.from, hostModule)), or(s.description, oneTool)
 	exports := slices.DeleteFunc([]string{
+		sized("answer") + "\x00\x02", // so that ref.func can name it
 		sized("memory") + "\x02\x00", sized("pinfold_abi_version") + "\x00\x04",
 		sized("pinfold_describe") + "\x00\x05", sized("pinfold_call") + "\x00\x06",
 	}, func(export string) bool { return strings.HasPrefix(export, sized(s.without)) })
@@ -66,7 +67,7 @@ func (s sketch) bytes() []byte {
 		section(1, "\x60\x04\x7f\x7f\x7f\x7f\x01\x7e", "\x60\x02\x7f\x7f\x00", "\x60\x00\x01\x7f",
 			"\x60\x02\x7f\x7f\x01\x7f", "\x60\x01\x7f\x01\x7f", "\x60\x00\x00") +
 		section(2, from+sized("request")+"\x00\x00", from+sized("read")+"\x00\x01", from+sized("answer")+"\x00\x01",
-			sized(wasiModule)+sized("fd_renumber")+"\x00\x03") +
+			sized(wasiModule)+sized(or(s.wasi, "fd_renumber"))+"\x00\x03") +
 		section(3, "\x02", "\x02", "\x03", "\x04", "\x05") +
 		section(4, or(s.table, "\x70\x00\x01")) + section(5, or(s.memory, "\x00\x01")) + section(7, exports...) + start +
 		section(10, body(i32(int32(max(s.version, 1)))), body(i32(4)+i32(int32(len(description)))+"\x10\x02"+i32(0)),

@@ -26,7 +26,7 @@ type Options struct {
 	// Log gets what the plugin prints, one Write at a time. The default is none.
 	Log io.Writer
 	// CacheDir holds compiled code. The default is "pinfold" in os.UserCacheDir.
-	// One that others can write to is not used.
+	// One that others, or the plugin through a mount, can write to is not used.
 	CacheDir string
 	// NoCache compiles the module anew, and writes nothing.
 	NoCache bool
@@ -71,7 +71,7 @@ func Load(ctx context.Context, module []byte, policy *Policy, options Options) (
 	if err != nil {
 		return nil, err
 	}
-	program, err := compile(ctx, module, options.cacheDir())
+	program, err := compile(ctx, module, grants.safeCache(options.cacheDir()))
 	if err != nil {
 		grants.close()
 		return nil, err

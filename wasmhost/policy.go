@@ -36,6 +36,9 @@ type Policy struct {
 	// Dir anchors the policy's relative paths. ReadPolicy sets it to the file's
 	// folder. Empty is the host's directory at the load.
 	Dir string `json:"-"`
+
+	// file is where ReadPolicy found it.
+	file string
 }
 
 // Exec grants commands. They run as the user, outside the plugin's sandbox.
@@ -77,7 +80,7 @@ func ReadPolicy(name string) (*Policy, error) {
 	if err != nil {
 		return nil, failure(Invalid, "policy %s: %v", name, err)
 	}
-	policy.Dir = filepath.Dir(name)
+	policy.Dir, policy.file = filepath.Dir(name), name
 	return policy, nil
 }
 

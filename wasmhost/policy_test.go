@@ -18,7 +18,7 @@ const samplePolicy = `{"exec": {"allow": [["git", "status", "--short"], ["wc", "
 func TestAPolicyReadsAsPeopleSaveIt(t *testing.T) {
 	dir := t.TempDir()
 	want := &Policy{
-		Version: 1, Dir: dir,
+		Version: 1, Dir: dir, file: filepath.Join(dir, "policy.json"),
 		Exec:   Exec{Allow: [][]string{{"git", "status", "--short"}, {"wc", "-l", "..."}}, Cwd: []string{"."}, Env: []string{"PATH"}},
 		Limits: Limits{MemoryMB: 64, CallTimeoutMs: 60000, MaxJobs: 4}.withDefaults(),
 	}

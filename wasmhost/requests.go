@@ -5,25 +5,12 @@ import (
 	"cmp"
 	"os"
 	"sync"
+	"time"
 
 	"github.com/go-json-experiment/json"
-	"github.com/go-json-experiment/json/jsontext"
 
 	"github.com/pinfold-dev/pinfold/internal/dispatch"
 )
-
-// Event is a request that a plugin made, with the policy's verdict.
-type Event struct {
-	// Tool is the one being called. It is empty during the load.
-	Tool string `json:"tool"`
-	// Op is empty if the request could not be read.
-	Op string `json:"op"`
-	// Request is the plugin's JSON, or its start as a string if it isn't valid.
-	Request jsontext.Value `json:"request"`
-	Allowed bool           `json:"allowed"`
-	// Reason is the refusal, as the plugin gets it.
-	Reason string `json:"reason,omitzero"`
-}
 
 // gate is an instance's way to the dispatcher. Its session owns the instance's
 // jobs and handles, so those of another instance mean nothing here.
@@ -31,12 +18,14 @@ type gate struct {
 	session *dispatch.Session
 	// close may be called from any goroutine, and returns when the jobs are gone.
 	close func()
+	// deadlines says, by handle, when each job has had its limits.max_timeout_ms.
+	deadlines map[uint64]time.Time
 
 	// The rest is the state of the one request that a guest can have open.
-	message []byte
-	judged  bool
-	refusal error
-	cwd     *os.File
+	message, body []byte
+	judged        bool
+	refusal       error
+	cwd           *os.File
 	// reserved is a place among the plugin's jobs that no job has yet taken.
 	reserved bool
 }
@@ -48,13 +37,13 @@ func (i *instance) newGate() *gate {
 		i.audit(r.Op, refusal)
 		return refusal
 	}})
-	return &gate{session: session, close: sync.OnceFunc(session.Close)}
+	return &gate{session: session, close: sync.OnceFunc(session.Close), deadlines: map[uint64]time.Time{}}
 }
 
 // request answers a guest, whose memory message and body lie in.
 func (i *instance) request(message, body []byte) dispatch.Reply {
 	g := i.gate
-	g.message, g.judged, g.refusal = message, false, nil
+	g.message, g.body, g.judged, g.refusal = message, body, false, nil
 	defer i.release()
 
 	if limit := i.plugin.grants.limits.MaxInputBytes; int64(max(len(message), len(body))) > limit {
@@ -85,25 +74,7 @@ func (i *instance) release() {
 	if g.reserved {
 		i.plugin.jobs.settle(nil)
 	}
-	g.message, g.cwd, g.reserved = nil, nil, false
-}
-
-func (i *instance) audit(op string, refusal error) {
-	audit := i.plugin.options.Audit
-	if audit == nil {
-		return
-	}
-	event := Event{Tool: i.turn.tool, Op: op, Allowed: refusal == nil}
-	if refusal != nil {
-		event.Reason = refusal.Error()
-	}
-	const shown = 1 << 10
-	if message := i.gate.message; int64(len(message)) <= i.plugin.grants.limits.MaxInputBytes && jsontext.Value(message).IsValid() {
-		event.Request = bytes.Clone(message)
-	} else {
-		event.Request, _ = jsontext.AppendQuote(nil, message[:min(len(message), shown)]) // invalid UTF-8 becomes U+FFFD
-	}
-	audit(event)
+	g.message, g.body, g.cwd, g.reserved = nil, nil, nil, false
 }
 
 func onWire(err *Error) error { return &dispatch.Error{Kind: string(err.Kind), Message: err.Message} }

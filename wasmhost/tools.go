@@ -47,6 +47,8 @@ func parseDescription(answer []byte) (d description, err error) {
 			return d, fmt.Errorf("two tools are named %s", tool.Name)
 		case tool.InputSchema.Kind() != '{':
 			return d, fmt.Errorf("the input_schema of %s is not an object", tool.Name)
+		case isTooDeep(tool.InputSchema):
+			return d, fmt.Errorf("the input_schema of %s is nested more than %d deep", tool.Name, maxDepth)
 		}
 		taken[tool.Name] = true
 	}

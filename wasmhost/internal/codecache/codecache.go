@@ -9,6 +9,7 @@ import (
 	"bytes"
 	"crypto/sha256"
 	"encoding/hex"
+	"errors"
 	"fmt"
 	"hash/crc32"
 	"io"
@@ -16,10 +17,14 @@ import (
 	"os"
 	"path/filepath"
 	"slices"
+	"syscall"
 	"time"
 
 	"github.com/pinfold-dev/pinfold/internal/version"
 )
+
+// Folder holds the entries, inside the parent that Use is given.
+const Folder = "compiled"
 
 const (
 	sealFile   = "seal"
@@ -34,7 +39,7 @@ func Use(parent string, module []byte, method string, compile func(dir string) e
 	if parent == "" {
 		return compile("")
 	}
-	dir := filepath.Join(parent, "compiled")
+	dir := filepath.Join(parent, Folder)
 	if os.MkdirAll(dir, 0o700) != nil || !isPrivate(parent, dir) {
 		return compile("")
 	}
@@ -53,8 +58,10 @@ func Use(parent string, module []byte, method string, compile func(dir string) e
 		return compile("")
 	}
 	defer os.RemoveAll(draft)
-	if compile(draft) != nil {
-		return compile("") // tells a full disk from a bad module
+	if err := compile(draft); errors.As(err, new(syscall.Errno)) {
+		return compile("") // the disk failed, not the module
+	} else if err != nil {
+		return err
 	}
 	if seal, err := sealOf(draft); err == nil && os.WriteFile(filepath.Join(draft, sealFile), seal, 0o600) == nil {
 		// If these fail, another process was first, or the next load compiles again.

@@ -7,28 +7,29 @@ const (
 	typeFuncRef = 0x70
 	typeEmpty   = 0x40
 
-	opUnreachable = 0x00
-	opBlock       = 0x02
-	opLoop        = 0x03
-	opIf          = 0x04
-	opEnd         = 0x0b
-	opBr          = 0x0c
-	opBrIf        = 0x0d
-	opBrTable     = 0x0e
-	opReturn      = 0x0f
-	opCall        = 0x10
-	opDrop        = 0x1a
-	opLocalGet    = 0x20
-	opGlobalGet   = 0x23
-	opGlobalSet   = 0x24
-	opMemoryGrow  = 0x40
-	opI32Const    = 0x41
-	opI32LessThan = 0x48
-	opI32Sub      = 0x6b
-	opI32ShiftU   = 0x76
-	opRefFunc     = 0xd2
-	opBulk        = 0xfc
-	opVector      = 0xfd
+	opUnreachable  = 0x00
+	opBlock        = 0x02
+	opLoop         = 0x03
+	opIf           = 0x04
+	opEnd          = 0x0b
+	opBr           = 0x0c
+	opBrIf         = 0x0d
+	opBrTable      = 0x0e
+	opReturn       = 0x0f
+	opCall         = 0x10
+	opCallIndirect = 0x11
+	opDrop         = 0x1a
+	opLocalGet     = 0x20
+	opGlobalGet    = 0x23
+	opGlobalSet    = 0x24
+	opMemoryGrow   = 0x40
+	opI32Const     = 0x41
+	opI32LessThan  = 0x48
+	opI32Sub       = 0x6b
+	opI32ShiftU    = 0x76
+	opRefFunc      = 0xd2
+	opBulk         = 0xfc
+	opVector       = 0xfd
 )
 
 // A unit of fuel pays for 32 bytes of code run, or 64 bytes filled or copied,
@@ -76,8 +77,11 @@ func (m *module) charge(code, amount []byte) []byte {
 // scheduler and the collector can have their turn. It then traps if told to.
 func (m *module) refuelBody() []byte {
 	code := append(constant([]byte{0}, 0), opMemoryGrow, 0, opDrop)
-	code = append(indexed(code, opGlobalGet, m.stopGlobal()), opIf, typeEmpty, opUnreachable, opEnd)
-	return append(indexed(constant(code, tank), opGlobalSet, m.fuelGlobal()), opEnd)
+	return append(indexed(constant(m.trapIfStopped(code), tank), opGlobalSet, m.fuelGlobal()), opEnd)
+}
+
+func (m *module) trapIfStopped(code []byte) []byte {
+	return append(indexed(code, opGlobalGet, m.stopGlobal()), opIf, typeEmpty, opUnreachable, opEnd)
 }
 
 // bulkBody charges for the length that it is given, and returns it.
@@ -87,17 +91,19 @@ func (m *module) bulkBody() []byte {
 }
 
 // meterBody appends body to code, with a charge at its start, in each loop,
-// and, if it is long, at each exit.
-func (m *module) meterBody(code, body []byte) []byte {
+// and, if it is long, at each exit. An import burns no fuel, so a check follows
+// each call that may be of one.
+func (m *module) meterBody(code, body []byte, arity uint32) []byte {
 	r := reader{data: body}
 	var locals uint64
 	r.each("groups of locals", maxLocals, func() {
 		locals += uint64(r.uint())
 		r.valueType()
 	})
-	if m.locals += locals; locals > maxLocals || m.locals > maxLocalsInAll {
-		failf("it has more than %d locals in a function, or %d in all", maxLocals, maxLocalsInAll)
+	if locals > maxLocals {
+		failf("it has more than %d locals in a function", maxLocals)
 	}
+	m.spendOnCall(arity + uint32(locals))
 
 	charge := m.charge(make([]byte, 0, 32), constant(nil, uint32(1+len(body)/codePerUnit)))
 	copied := 0
@@ -107,25 +113,39 @@ func (m *module) meterBody(code, body []byte) []byte {
 	}
 	copyTo(r.at)
 	code = append(code, charge...)
-	var depth uint32
+	labels := []uint32{arity} // the arities of the open blocks
 	for !r.done() {
+		if len(labels) == 0 {
+			failf("a function goes on after its end")
+		}
 		start := r.at
 		switch op := r.byte(); op {
-		case opBlock, opIf:
-			depth++
-			r.immediates(op)
-		case opLoop:
-			depth++
-			r.immediates(op)
+		case opBlock, opIf, opLoop:
+			values := m.blockArity(&r)
+			labels = append(labels, values)
+			if m.spend(values); op == opLoop {
+				m.spendOnCall(0)
+				copyTo(r.at)
+				code = append(code, charge...)
+			}
+		case opCall:
+			function := r.uint()
+			if m.spendOnCall(at(m.functionArities, function)); function < m.imports {
+				copyTo(r.at)
+				code = m.trapIfStopped(code)
+			}
+		case opCallIndirect:
+			m.spendOnCall(at(m.typeArities, r.uint()))
+			r.uint()
 			copyTo(r.at)
-			code = append(code, charge...)
+			code = m.trapIfStopped(code)
 		case opEnd, opReturn, opBr, opBrIf, opBrTable:
-			if r.leavesFunction(op, depth) && len(body) > longBody {
+			if m.leavesFunction(&r, op, labels) && len(body) > longBody {
 				copyTo(start)
 				code = append(code, charge...)
 			}
 			if op == opEnd {
-				depth--
+				labels = labels[:len(labels)-1]
 			}
 		case opGlobalGet, opGlobalSet:
 			if r.uint() >= m.globals {
@@ -137,6 +157,7 @@ func (m *module) meterBody(code, body []byte) []byte {
 			copied = r.at
 		case opBulk:
 			if takesLength := r.bulkImmediates(); takesLength {
+				m.spendOnCall(0)
 				copyTo(start)
 				code = indexed(code, opCall, m.bulkFunction())
 			}
@@ -148,11 +169,17 @@ func (m *module) meterBody(code, body []byte) []byte {
 	return code
 }
 
-// leavesFunction reads a branch's targets, from inside depth blocks.
-func (r *reader) leavesFunction(op byte, depth uint32) (leaves bool) {
-	target := func() { leaves = r.uint() == depth || leaves }
+// leavesFunction reads a branch's targets, and spends for what each one carries.
+func (m *module) leavesFunction(r *reader, op byte, labels []uint32) (leaves bool) {
+	depth := uint32(len(labels) - 1)
+	target := func() {
+		outwards := r.uint()
+		m.spend(at(labels, depth-outwards))
+		leaves = leaves || outwards == depth
+	}
 	switch op {
 	case opReturn:
+		m.spend(labels[0])
 		return true
 	case opEnd:
 		return depth == 0
@@ -180,21 +207,14 @@ func (m *module) referenceGlobal(function uint32) uint32 {
 func (r *reader) immediates(op byte) {
 	switch {
 	case op >= 0x45 && op <= 0xc4: // arithmetic
-	case op >= opLocalGet && op <= 0x26, op == opCall:
+	case op >= opLocalGet && op <= 0x26:
 		r.uint()
 	case op == opI32Const, op == 0x42:
 		r.skipSigned()
-	case op >= 0x28 && op <= 0x3e, op == 0x11: // loads, stores, call_indirect
+	case op >= 0x28 && op <= 0x3e: // loads and stores
 		r.uint()
 		r.uint()
 	case op <= 0x01, op == 0x05, op == opDrop, op == 0x1b, op == 0xd1:
-	case op >= opBlock && op <= opIf:
-		if b := r.byte(); b != typeEmpty && !isValueType(b) {
-			r.at--
-			if r.uint(); r.data[r.at-1]&0x40 != 0 {
-				unsupported("a block type")
-			}
-		}
 	case op == 0x1c: // select with a type
 		r.expect(1, "a select")
 		r.valueType()

@@ -15,7 +15,7 @@ import (
 )
 
 // Version names what Rewrite makes. Raise it with any change, for the cache.
-const Version = "2"
+const Version = "3"
 
 const (
 	// StopExport is a global. Set it to Stop, from any goroutine, and the guest traps.
@@ -27,12 +27,12 @@ const (
 )
 
 const (
-	maxItems       = 1_000_000
-	maxParameters  = 1000
-	maxLocals      = 50_000
-	maxLocalsInAll = 20_000_000
-	maxTables      = 8
-	maxTableSize   = 1 << 19
+	maxItems      = 1_000_000
+	maxParameters = 1000
+	maxResults    = 100
+	maxLocals     = 50_000
+	maxTables     = 8
+	maxTableSize  = 1 << 19
 )
 
 // The ids of the sections.
@@ -57,9 +57,12 @@ const header = "\x00asm\x01\x00\x00\x00"
 type module struct {
 	sections                  [dataCountSection + 1][]byte
 	types, functions, globals uint32
-	locals                    uint64
-	references                []uint32
-	referenceGlobals          map[uint32]uint32
+	imports, mutableGlobals   uint32
+	// An arity counts parameters and results together.
+	typeArities, functionArities []uint32
+	budget                       int64
+	references                   []uint32
+	referenceGlobals             map[uint32]uint32
 }
 
 // Rewrite adds the checks to a module, and drops its custom sections. It leaves
@@ -106,12 +109,13 @@ func Rewrite(original []byte) (_ []byte, err error) {
 
 // read goes through the sections by id, so the counts are known before the code.
 func (m *module) read(id int, r *reader) {
+	functionType := func() { m.functionArities = append(m.functionArities, at(m.typeArities, r.uint())) }
 	switch id {
 	case typeSection:
 		m.types = r.each("types", maxItems, func() {
 			r.expect(0x60, "a type")
-			r.each("parameters", maxParameters, r.valueType)
-			r.each("results", maxParameters, r.valueType)
+			arity := r.each("parameters", maxParameters, r.valueType) + r.each("results", maxResults, r.valueType)
+			m.typeArities = append(m.typeArities, arity)
 		})
 	case importSection:
 		m.functions = r.each("imports", maxParameters, func() {
@@ -119,10 +123,11 @@ func (m *module) read(id int, r *reader) {
 			if r.byte() != 0 {
 				failf("it imports %.40q from %.40q, and only functions can be imported", name, from)
 			}
-			r.uint()
+			functionType()
 		})
+		m.imports = m.functions
 	case functionSection:
-		m.functions += r.each("functions", maxItems, r.skipUint)
+		m.functions += r.each("functions", maxItems, functionType)
 	case tableSection:
 		m.sections[id] = boundTables(r)
 	case memorySection:
@@ -130,7 +135,7 @@ func (m *module) read(id int, r *reader) {
 	case globalSection:
 		m.globals = r.each("globals", maxItems, func() {
 			r.valueType()
-			r.byte()
+			m.mutableGlobals += uint32(r.byte() & 1)
 			r.constant()
 		})
 	case exportSection:
@@ -146,9 +151,12 @@ func (m *module) read(id int, r *reader) {
 	case codeSection:
 		code := make([]byte, 0, len(r.data)+len(r.data)/4)
 		var body []byte
+		function := m.imports
+		m.budget = baseBudget + budgetPerByte*int64(len(r.data))
 		code = binary.AppendUvarint(code, uint64((&reader{data: r.data}).uint()))
 		r.each("functions", maxItems, func() {
-			body = m.meterBody(body[:0], r.sized())
+			body = m.meterBody(body[:0], r.sized(), at(m.functionArities, function))
+			function++
 			code = appendSized(code, body)
 		})
 		m.sections[id] = code
