@@ -45,16 +45,13 @@ func (i *instance) admit(r *dispatch.Request) error {
 		r.Caller = i.turn.host
 		return nil
 	case "job.set_timeout":
-		r.CapTimeout(max(time.Until(i.gate.deadlines[r.Job]), time.Nanosecond))
-		return nil
-	case "job.drop":
-		delete(i.gate.deadlines, r.Job)
+		r.CapTimeout(max(time.Until(i.gate.deadlines[r.Job].at), time.Nanosecond))
 		return nil
 	case "job.stop":
 		r.CapGrace(milliseconds(g.limits.MaxGraceMs))
 		return nil
 	case "hello", "cancel", "render", "job.wait", "job.signal", "job.write",
-		"job.close_input", "job.next", "job.discard", "job.read", "job.wait_for":
+		"job.close_input", "job.next", "job.discard", "job.read", "job.wait_for", "job.drop":
 		return nil
 	}
 	return deny("no policy grants the request %s", r.Op)
@@ -91,7 +88,8 @@ func (i *instance) admitLaunch(r *dispatch.Request) (err error) {
 		i.plugin.jobs.settle(job)
 		longest := milliseconds(g.limits.MaxTimeoutMs)
 		if r.Op == "start" {
-			gate.deadlines[r.ID] = time.Now().Add(longest)
+			maps.DeleteFunc(gate.deadlines, func(_ uint64, d deadline) bool { return isOver(d.job) })
+			gate.deadlines[r.ID] = deadline{job, time.Now().Add(longest)}
 		}
 		if spec.OnLeftovers == core.Keep {
 			go endKept(job, time.After(longest))

@@ -9,6 +9,7 @@ import (
 
 	"github.com/go-json-experiment/json"
 
+	"github.com/pinfold-dev/pinfold/core"
 	"github.com/pinfold-dev/pinfold/internal/dispatch"
 )
 
@@ -19,7 +20,7 @@ type gate struct {
 	// close may be called from any goroutine, and returns when the jobs are gone.
 	close func()
 	// deadlines says, by handle, when each job has had its limits.max_timeout_ms.
-	deadlines map[uint64]time.Time
+	deadlines map[uint64]deadline
 
 	// The rest is the state of the one request that a guest can have open.
 	message, body []byte
@@ -30,6 +31,11 @@ type gate struct {
 	reserved bool
 }
 
+type deadline struct {
+	job *core.Job
+	at  time.Time
+}
+
 func (i *instance) newGate() *gate {
 	session := dispatch.NewSession(dispatch.Config{Admit: func(r *dispatch.Request) error {
 		refusal := i.admit(r)
@@ -37,7 +43,7 @@ func (i *instance) newGate() *gate {
 		i.audit(r.Op, refusal)
 		return refusal
 	}})
-	return &gate{session: session, close: sync.OnceFunc(session.Close), deadlines: map[uint64]time.Time{}}
+	return &gate{session: session, close: sync.OnceFunc(session.Close), deadlines: map[uint64]deadline{}}
 }
 
 // request answers a guest, whose memory message and body lie in.
