@@ -56,6 +56,8 @@ type Process struct {
 	cause    Outcome
 	polite   syscall.Signal
 	signals  []syscall.Signal
+	// lingering says that the command has come to its own end.
+	lingering bool
 }
 
 // orders is a copy of what has been asked of a job. A zero time means never.
@@ -82,11 +84,12 @@ func (p *Process) Stop(cause Outcome, sig syscall.Signal, grace time.Duration) {
 	defer p.nudge()
 	p.mu.Lock()
 	defer p.mu.Unlock()
+	// Like the deadline, idleness doesn't concern what the command has left.
+	if p.lingering && cause == IdleTimedOut {
+		return
+	}
 	if p.killAt.IsZero() {
 		p.cause, p.polite = cause, sig
-	}
-	if sig == syscall.SIGKILL {
-		grace = 0
 	}
 	p.killAt = earliest(p.killAt, time.Now().Add(grace))
 }

@@ -73,6 +73,9 @@ func (p *Process) cleanUp(cause Outcome) Cleanup {
 	if cause != "" {
 		return p.stop()
 	}
+	p.mu.Lock()
+	p.lingering = true
+	p.mu.Unlock()
 	lingerEnd := time.Now().Add(report.Linger)
 	if p.await(func(o orders) (bool, time.Time) { return o.stopping(), earliest(lingerEnd, o.deadline) }) {
 		return Verified

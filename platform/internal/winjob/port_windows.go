@@ -2,6 +2,7 @@ package winjob
 
 import (
 	"os"
+	"runtime"
 	"sync"
 	"time"
 	"unsafe"
@@ -55,6 +56,8 @@ func unsubscribe(j *Job) {
 }
 
 func readPort(handle windows.Handle) {
+	// The port counts a thread that has read from it as busy until it reads again.
+	runtime.LockOSThread()
 	var (
 		message uint32
 		// The pid comes in place of a pointer, which the collector must not see.
