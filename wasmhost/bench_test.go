@@ -35,6 +35,9 @@ func BenchmarkCommand(b *testing.B) {
 		b.ReportMetric(medianMicroseconds(direct), "µs-from-go")
 		b.ReportMetric(medianMicroseconds(through), "µs-from-plugin")
 		b.ReportMetric(medianMicroseconds(through)-medianMicroseconds(direct), "µs-more")
+		if len(direct) > 0 && len(through) > 0 { // both are sorted by now
+			b.ReportMetric(float64((through[len(through)/10] - direct[len(direct)/10]).Microseconds()), "µs-more-p10")
+		}
 	}
 	b.Run("go", func(b *testing.B) {
 		plugin := load(b, bashModule(b), &Policy{Exec: Exec{Shell: true, Cwd: []string{"."}}}, Options{})
