@@ -22,7 +22,7 @@ func TestSlowImportsCanBeStopped(t *testing.T) {
 	} {
 		t.Run(name, func(t *testing.T) {
 			fillTable := i32(0) + "\xd2\x02\x26\x00"
-			module := sketch{wasi: c.wasi, memory: "\x00\x80\x10", call: fillTable + strings.Repeat(c.call, 1000) + answerTrue}.bytes()
+			module := sketch{wasi: c.wasi, memory: "\x00\x80\x10", call: fillTable + strings.Repeat(c.call, 5000) + answerTrue}.bytes()
 			plugin, err := loadBytes(t, module, Limits{CallTimeoutMs: 500, MaxReplyBytes: 1 << 30})
 			require.NoError(t, err)
 			start := time.Now()

@@ -2,6 +2,7 @@ package pinfold
 
 import (
 	"strconv"
+	"strings"
 	"unicode/utf8"
 
 	"github.com/go-json-experiment/json"
@@ -15,7 +16,7 @@ func decodeResult(reply reply) (*Result, error) {
 	r := &Result{Leftovers: []Leftover{}}
 	var stdoutSize, stderrSize int64
 	for rest := string(reply.ok[1:]); len(rest) > 1; {
-		colon := endOfValue(rest)
+		colon := strings.IndexByte(rest, ':') // no name of the protocol's has one
 		end := colon + 1 + endOfValue(rest[colon+1:])
 		name, value := rest[1:colon-1], rest[colon+1:end]
 		if rest = rest[end+1:]; value == "null" {
@@ -78,7 +79,7 @@ func count(digits string) (n int64) {
 	return n
 }
 
-// endOfValue finds what follows the value or the name that text begins with.
+// endOfValue finds what follows the value that text begins with.
 func endOfValue(text string) int {
 	depth := 0
 	for i := 0; ; i++ {
@@ -95,7 +96,7 @@ func endOfValue(text string) int {
 			if depth--; depth < 0 {
 				return i
 			}
-		case ',', ':':
+		case ',':
 			if depth == 0 {
 				return i
 			}

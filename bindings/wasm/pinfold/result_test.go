@@ -7,6 +7,7 @@ import (
 	"reflect"
 	"testing"
 	"testing/quick"
+	"time"
 
 	"github.com/go-json-experiment/json"
 	"github.com/stretchr/testify/require"
@@ -43,5 +44,29 @@ func TestResultShortcutsAgreeWithTheLibrary(t *testing.T) {
 		decoded, err := decodeResult(reply{wire, []byte(r.Stdout + r.Stderr)})
 		require.NoError(t, err)
 		require.Equal(t, &r, decoded)
+	}
+}
+
+func TestPlainResultsAgreeWithTheLibrary(t *testing.T) {
+	type plain struct {
+		Text  string `json:"text"`
+		Count int64  `json:"wordCount"`
+		Done  bool   `json:"is_done"`
+	}
+	random := rand.New(rand.NewSource(2))
+	for range 100 {
+		value, _ := quick.Value(reflect.TypeFor[plain](), random)
+		want, err := json.Marshal(value.Interface())
+		require.NoError(t, err)
+		require.JSONEq(t, string(want), string(encodePlain(value, plainNames(value.Type()))))
+	}
+	for _, other := range []any{1, time.Time{}, &plain{}, struct{ plain }{}, Result{}, struct {
+		Count int `json:"count,omitzero"`
+	}{}, struct {
+		Count int `json:"-"`
+	}{}, struct {
+		Wait time.Duration `json:"wait"`
+	}{}} {
+		require.Nil(t, plainNames(reflect.TypeOf(other)), "%T", other)
 	}
 }

@@ -30,7 +30,7 @@ var plugin struct {
 // is required unless it is a pointer or has omitzero or omitempty. Arguments
 // that don't fit are refused before function runs.
 func Tool[In, Out any](name, description string, function func(In) (Out, error)) {
-	input := schemaOf(reflect.TypeFor[In](), nil)
+	input, plain := schemaOf(reflect.TypeFor[In](), nil), plainNames(reflect.TypeFor[Out]())
 	plugin.Tools = append(plugin.Tools, tool{name, description, input, func(arguments []byte) ([]byte, error) {
 		var in In
 		if input.flatFields == nil || !decodeFlat(string(arguments), input.flatFields, reflect.ValueOf(&in).Elem()) {
@@ -45,6 +45,11 @@ func Tool[In, Out any](name, description string, function func(In) (Out, error))
 		out, err := function(in)
 		if err != nil {
 			return nil, err
+		}
+		if plain != nil {
+			if encoded := encodePlain(reflect.ValueOf(&out).Elem(), plain); encoded != nil {
+				return encoded, nil
+			}
 		}
 		switch out := any(out).(type) {
 		case JSON:
