@@ -52,18 +52,23 @@ func (j *Job) attend(caller, runner context.Context, process *platform.Process, 
 		j.eachInput((*input).finish) // a run's caller has no way to write
 	}
 
-	// These need the job to be under way before its output is taken.
-	simple := j.live == nil && j.idle == nil && j.spillPath == ""
-	if mode.HoldThread > 0 && simple && process.EndsWithin(mode.HoldThread, func(fd int, chunk []byte) { j.streams[fd].accept(chunk) }) {
-		j.supervise(true)
+	if mode.HoldThread > 0 && j.endsWithin(mode.HoldThread) {
+		j.supervise()
 	} else {
-		go j.supervise(false)
+		go j.supervise()
 	}
+}
+
+// isSimple says that nothing needs the job to be under way before its output is taken.
+func (j *Job) isSimple() bool { return j.live == nil && j.idle == nil && j.spillPath == "" }
+
+func (j *Job) endsWithin(d time.Duration) bool {
+	return j.isSimple() && j.process.EndsWithin(d, func(fd int, chunk []byte) { j.streams[fd].accept(chunk) })
 }
 
 // supervise is the job's life after its launch. One that is over already needs
 // no goroutines for its pipes.
-func (j *Job) supervise(over bool) {
+func (j *Job) supervise() {
 	pid, err := j.process.AwaitStart()
 	if err != nil {
 		j.unwatchCaller()
@@ -78,6 +83,7 @@ func (j *Job) supervise(over bool) {
 	}
 	j.idle.start(func() { j.stop(IdleTimedOut) })
 	var pumps sync.WaitGroup
+	over := j.endsWithin(0)
 	if !over {
 		j.eachStream(func(s *stream) { pumps.Go(s.copyAll) })
 	}

@@ -119,6 +119,7 @@ func (r *Runner) Launch(ctx context.Context, spec Spec, mode LaunchMode) (*Job, 
 	}
 	job := newJob(&spec, command.Descriptors, called, mode)
 	job.onGone = r.jobs.Done
+	command.Brief = mode.AsRun && job.isSimple()
 	if ctx.Err() != nil {
 		job.neverStarted(nil)
 		return job, nil

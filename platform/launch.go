@@ -7,6 +7,7 @@ import (
 	"os"
 	"runtime"
 	"syscall"
+	"time"
 
 	"golang.org/x/sys/unix"
 
@@ -62,10 +63,14 @@ func newProcess(cmd *Command) *Process {
 	if program == "" {
 		program = argv[0]
 	}
+	var quiet time.Duration
+	if cmd.Brief {
+		quiet = quietStart
+	}
 	return &Process{
 		request: &link.Start{
 			Program: program, Argv: argv, Env: cmd.Env,
-			Grace: cmd.Grace, UntilEOF: cmd.UntilEOF, Spare: cmd.Spare,
+			Grace: cmd.Grace, UntilEOF: cmd.UntilEOF, Spare: cmd.Spare, Quiet: quiet,
 		},
 		dir:      cmd.Dir,
 		grace:    cmd.Grace,

@@ -104,6 +104,9 @@ type Command struct {
 	// Spare is Kept or Released to spare what outlives a normal exit.
 	// Empty ends it.
 	Spare Cleanup
+	// Brief says that AwaitStart may wait a moment for the job's end, since the
+	// caller has no use for its pid or its output before that.
+	Brief bool
 	// KeeperPath is the pinfold executable. Empty is the running program.
 	KeeperPath string
 	// Host, if set, is the process on whose behalf the command runs, and

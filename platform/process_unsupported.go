@@ -33,8 +33,8 @@ func Launch(*Command) (*Process, error) {
 func (*Process) AwaitStart() (int, error) { return 0, ErrUnsupported }
 
 // EndsWithin holds the calling thread for up to d, hands the output that comes
-// to sink, and says whether Wait would now return at once. It goes before
-// AwaitStart, and only spares a short job its goroutines: false is always a
+// to sink, and says whether Wait would now return at once. It may go before
+// or after AwaitStart, and only spares a short job its goroutines: false is always a
 // right answer.
 func (*Process) EndsWithin(_ time.Duration, _ func(fd int, chunk []byte)) bool { return false }
 

@@ -4,17 +4,32 @@ package platform
 
 import (
 	"errors"
+	"runtime"
+	"sync/atomic"
 	"time"
 
 	"golang.org/x/sys/unix"
+
+	"github.com/pinfold-dev/pinfold/platform/internal/quickpoll"
 )
 
+// quietStart is how long a brief job runs before the host is told, and begins
+// to read its pipes. One that ends within it wakes the host only once.
+const quietStart = 1500 * time.Microsecond
+
+// holders counts the threads in EndsWithin. Only the first may keep one of Go's
+// processors to itself.
+var holders atomic.Int32
+
 // EndsWithin holds the calling thread for up to d, hands the output that comes
-// to sink, and says whether Wait would now return at once. It goes before
-// AwaitStart, and only spares a short job its goroutines: false is always a
+// to sink, and says whether Wait would now return at once. It may go before
+// or after AwaitStart, and only spares a short job its goroutines: false is always a
 // right answer.
 func (p *Process) EndsWithin(d time.Duration, sink func(fd int, chunk []byte)) bool {
+	p.handleRead()
 	// Through the Go scheduler, each wake-up would cost a switch of threads.
+	alone := holders.Add(1) == 1 && runtime.GOMAXPROCS(0) > 1
+	defer holders.Add(-1)
 	watched := make([]unix.PollFd, 1+len(p.outputs))
 	watched[0] = unix.PollFd{Fd: int32(p.keeper.fd), Events: unix.POLLIN}
 	pipes := watched[1:]
@@ -23,34 +38,43 @@ func (p *Process) EndsWithin(d time.Duration, sink func(fd int, chunk []byte)) b
 			pipes[fd] = unix.PollFd{Fd: int32(out.fd), Events: unix.POLLIN}
 		}
 	}
-	for until := time.Now().Add(d); !p.over(); {
-		left := time.Until(until)
-		if left <= 0 {
+	for began := time.Now(); !p.over(); {
+		spent := time.Since(began)
+		if spent >= d {
 			return false
 		}
-		if n, err := unix.Poll(watched, int(left/time.Millisecond)+1); n <= 0 {
-			if errors.Is(err, unix.EINTR) {
-				continue
-			}
+		active := watched
+		if p.pid == 0 {
+			active = watched[:1]
+		}
+		var err error
+		if alone && spent < quickpoll.Longest {
+			_, err = quickpoll.Poll(active, d-spent)
+		} else {
+			_, err = unix.Poll(active, int((d-spent)/time.Millisecond)+1)
+		}
+		if errors.Is(err, unix.EINTR) {
+			continue
+		} else if err != nil {
 			return false
 		}
-		for fd, pipe := range pipes {
+		for fd, pipe := range active[1:] {
 			if pipe.Revents != 0 && !p.outputs[fd].copyOnce(pipe.Revents, func(chunk []byte) { sink(fd, chunk) }) {
 				pipes[fd].Fd = -1
 			}
 		}
 		if watched[0].Revents != 0 {
-			p.handleArrived()
+			if err := p.keeper.inbox.Fill(p.keeper.fd); err != nil && !errors.Is(err, unix.EAGAIN) {
+				p.handle(nil, err)
+			}
+			p.handleRead()
 		}
 	}
 	return true
 }
 
-// handleArrived reads once from the keeper, and acts on the whole messages.
-func (p *Process) handleArrived() {
-	if err := p.keeper.inbox.Fill(p.keeper.fd); err != nil && !errors.Is(err, unix.EAGAIN) {
-		p.handle(nil, err)
-	}
+// handleRead acts on the whole messages that have been read.
+func (p *Process) handleRead() {
 	for !p.over() {
 		m, err := p.keeper.inbox.Next()
 		if m == nil && err == nil {

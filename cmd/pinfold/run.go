@@ -87,14 +87,14 @@ func (r *runRequest) run() error {
 		r.streamThrough()
 	}
 
-	// Before the launch, so that no signal finds a job without a way to stop it.
-	interrupts := watchInterrupts()
 	runner, _ := core.NewRunner(core.Spec{}) // no defaults can't be bad ones
 	defer runner.Close()
 	job, err := runner.Launch(context.Background(), r.spec, core.LaunchMode{AsRun: true})
 	if err != nil {
 		return err
 	}
+	// While the keeper starts. A signal before this ends us, and so the job.
+	interrupts := watchInterrupts()
 	interrupts.stop(job)
 	var relayErr error
 	if r.spec.LiveAll {

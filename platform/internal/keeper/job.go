@@ -20,6 +20,9 @@ type job struct {
 	tree     *tree.Tree
 	outputs  outputs
 	deadline time.Time
+	// unsent is Started, until it goes at sendAt or with the report.
+	unsent []link.Message
+	sendAt time.Time
 	// cause is the outcome if something came before the command's own end.
 	cause report.Outcome
 	// lingering says that the command has come to its own end.
@@ -38,7 +41,7 @@ func (k *keeper) run(request *link.Start) bool {
 	}
 	j.tree, j.outputs = newTree(pid), newOutputs(readEnds)
 	defer j.outputs.close()
-	send(&link.Started{PID: pid})
+	j.unsent, j.sendAt = []link.Message{&link.Started{PID: pid}}, after(request.Quiet)
 
 	j.awaitEnd()
 	if request.Spare != "" && !j.stopping() && !j.tree.Empty() {
@@ -118,7 +121,12 @@ func (j *job) conclude(cleanup report.Cleanup) bool {
 	if m.Cleanup = cleanup; j.cause != "" {
 		m.Outcome = j.cause
 	}
-	return send(&m) && m.Reusable
+	return j.tell(&m) && m.Reusable
+}
+
+func (j *job) tell(messages ...link.Message) bool {
+	messages, j.unsent = append(j.unsent, messages...), nil
+	return send(messages...)
 }
 
 // await serves the job until it is empty, or check says done, or the time that
@@ -136,6 +144,11 @@ func (j *job) await(check func() (done bool, until time.Time)) {
 
 // sleep waits for any event, but not past until.
 func (j *job) sleep(until time.Time) {
+	if j.unsent != nil && passed(j.sendAt) {
+		j.tell()
+	} else if j.unsent != nil {
+		until = earliest(until, j.sendAt)
+	}
 	d := link.Never
 	if !until.IsZero() {
 		d = max(time.Until(until), 0)

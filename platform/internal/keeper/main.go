@@ -62,10 +62,14 @@ func init() {
 	unix.Exit(0)
 }
 
-// send writes a message to the host, and says whether that worked. The socket
+// send writes messages to the host, and says whether that worked. The socket
 // blocks, but one job's messages are far smaller than its buffer.
-func send(m link.Message) bool {
-	for frame := link.Append(nil, m); len(frame) > 0; {
+func send(messages ...link.Message) bool {
+	frame := make([]byte, 0, 128)
+	for _, m := range messages {
+		frame = link.Append(frame, m)
+	}
+	for len(frame) > 0 {
 		n, err := link.Send(link.SocketFD, frame, nil)
 		if err != nil {
 			return false

@@ -10,6 +10,7 @@ import (
 
 	"github.com/pinfold-dev/pinfold/platform/internal/link"
 	"github.com/pinfold-dev/pinfold/platform/internal/procfs"
+	"github.com/pinfold-dev/pinfold/platform/internal/quickpoll"
 	"github.com/pinfold-dev/pinfold/platform/internal/tree"
 )
 
@@ -119,11 +120,18 @@ func pipe() (ends [2]int, err error) {
 // poll waits for an event, a signal or the end of d. Its callers look at
 // everything again, so it doesn't say which.
 func poll(fds []unix.PollFd, d time.Duration) {
+	if d != link.Never && d <= quickpoll.Longest {
+		_, _ = quickpoll.Poll(fds, d)
+		return
+	}
+	if n, err := quickpoll.Poll(fds, quickpoll.Longest); n > 0 || err != nil {
+		return
+	}
 	var timeout *unix.Timespec
 	if d != link.Never {
 		// The kernel may be late by a thousandth of the wait, so a long one
 		// stops short, and the caller's next is exact.
-		timeout = new(unix.NsecToTimespec(int64(d - d/256)))
+		timeout = new(unix.NsecToTimespec(int64(max(0, d-d/256-quickpoll.Longest))))
 	}
 	_, _ = unix.Ppoll(fds, timeout, nil)
 }

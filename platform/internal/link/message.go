@@ -51,6 +51,8 @@ type Start struct {
 	Grace    time.Duration
 	UntilEOF bool
 	Spare    report.Cleanup
+	// Quiet is how long Started may wait, in the hope of going with the Report.
+	Quiet time.Duration
 }
 
 // Started answers Start. A Report follows.
@@ -129,6 +131,7 @@ func (m *Start) fields(c *codec) {
 	number(c, &m.Grace)
 	flag(c, &m.UntilEOF)
 	text(c, &m.Spare)
+	number(c, &m.Quiet)
 }
 
 func (m *Started) fields(c *codec) {
