@@ -2,7 +2,6 @@ package core
 
 import (
 	"cmp"
-	"maps"
 	"os"
 	"path/filepath"
 	"slices"
@@ -72,7 +71,7 @@ func (s *Spec) environment(hostEnv []string) []string {
 	}
 	env := make([]string, 0, len(hostEnv)+len(s.Env))
 	if *s.InheritEnv {
-		replaced := envKeys(s.Env)
+		replaced := replacedKeys(hostEnv, s.Env)
 		for _, entry := range hostEnv {
 			switch name, _, _ := strings.Cut(entry, "="); {
 			case replaced[platform.EnvKey(name)]:
@@ -84,11 +83,47 @@ func (s *Spec) environment(hostEnv []string) []string {
 			}
 		}
 	}
-	for _, name := range slices.Sorted(maps.Keys(s.Env)) {
-		if value := s.Env[name]; value != nil {
-			env = append(env, name+"="+*value)
+	return appendVariables(env, s.Env)
+}
+
+// replacedKeys says which of the host's variables are among the others. It
+// indexes the host's, which are few however many are added.
+func replacedKeys(hostEnv []string, others map[string]*string) map[string]bool {
+	replaced := make(map[string]bool, len(hostEnv))
+	for _, entry := range hostEnv {
+		name, _, _ := strings.Cut(entry, "=")
+		replaced[platform.EnvKey(name)] = false
+	}
+	for name := range others {
+		key := platform.EnvKey(name)
+		if _, inherited := replaced[key]; inherited {
+			replaced[key] = true
 		}
 	}
+	return replaced
+}
+
+// appendVariables adds those that have a value, sorted, and in one allocation.
+func appendVariables(env []string, variables map[string]*string) []string {
+	size := 0
+	for name, value := range variables {
+		if value != nil {
+			size += len(name) + len("=") + len(*value)
+		}
+	}
+	var all strings.Builder
+	all.Grow(size)
+	first := len(env)
+	for name, value := range variables {
+		if value != nil {
+			start := all.Len()
+			all.WriteString(name)
+			all.WriteByte('=')
+			all.WriteString(*value)
+			env = append(env, all.String()[start:])
+		}
+	}
+	slices.Sort(env[first:])
 	return env
 }
 

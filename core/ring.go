@@ -70,6 +70,10 @@ func (r *ring) append(fd int, data []byte) {
 	for len(r.turns) > 1 && r.turns[1].start <= r.total-ringSize {
 		r.turns = r.turns[1:]
 	}
+	if size := min(len(r.data)+len(data), ringSize); size > cap(r.data) {
+		// append's small steps would allocate five rings on the way to one.
+		r.data = append(make([]byte, 0, min(4*size, ringSize)), r.data...)
+	}
 	for len(data) > 0 {
 		n := min(len(data), ringSize-len(r.data))
 		if n > 0 {

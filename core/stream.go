@@ -24,13 +24,15 @@ type stream struct {
 
 func newStream(j *Job, fd int) *stream {
 	spec, binary := j.spec, j.spec.Encoding == rawEncoding
-	s := &stream{job: j, fd: fd, live: j.live.stream(fd), captured: capture.New(capture.Limits{
-		Bytes: *spec.MaxOutputBytes, Lines: *spec.MaxOutputLines, Keep: keeps[spec.Truncate], Binary: binary,
-	})}
+	s := &stream{job: j, fd: fd, live: j.live.stream(fd)}
 	encoding, _ := spec.textEncoding() // checked before the launch
 	if *spec.Clean || !encoding.IsUTF8() {
 		s.forResult = text.NewStream(encoding, *spec.Clean)
 	}
+	s.captured = capture.New(capture.Limits{
+		Bytes: *spec.MaxOutputBytes, Lines: *spec.MaxOutputLines, Keep: keeps[spec.Truncate],
+		Binary: binary, Valid: s.forResult != nil,
+	})
 	if s.inRing() && !binary || s.live != nil && spec.LiveFormat != LiveBytes {
 		if s.forReaders = s.forResult; s.forResult == nil || *spec.Clean {
 			s.forReaders = text.NewLiveStream(encoding, *spec.Clean)

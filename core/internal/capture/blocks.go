@@ -1,12 +1,36 @@
 package capture
 
-import "runtime"
+import (
+	"runtime"
+	"sync"
+)
+
+// Fresh memory costs more in page faults and collections than the copying does.
+var (
+	fullBlocks = sync.Pool{New: func() any { return new([maxBlock]byte) }}
+	// scratch holds the raw bytes while they are cut.
+	scratch = sync.Pool{New: func() any { return new([]byte) }}
+)
 
 // block is a piece of the raw stream. Blocks never grow, so a byte is copied
 // once on its way in, and once more if it is returned.
 type block struct {
 	data     []byte
 	newlines int64
+}
+
+// newBlock has room for size bytes, or for maxBlock if that is less.
+func newBlock(size int64) block {
+	if size < maxBlock {
+		return block{data: make([]byte, 0, size)}
+	}
+	return block{data: fullBlocks.Get().(*[maxBlock]byte)[:0]}
+}
+
+func (b block) free() {
+	if cap(b.data) == maxBlock {
+		fullBlocks.Put((*[maxBlock]byte)(b.data[:maxBlock]))
+	}
 }
 
 // blocks is a queue of consecutive pieces.
@@ -28,16 +52,16 @@ func (q *blocks) pop() {
 	q.list = q.list[1:]
 }
 
-// join returns the bytes of the queues followed by last, which it may alias.
-func join(last []byte, queues ...blocks) []byte {
-	var size int64
+// join copies the bytes of the queues and then last, over buffer if they fit in it.
+func join(buffer, last []byte, queues ...blocks) []byte {
+	size := len(last)
 	for _, q := range queues {
-		size += q.size
+		size += int(q.size)
 	}
-	if size == 0 {
-		return last
+	all := buffer[:0]
+	if size > cap(all) {
+		all = make([]byte, 0, size)
 	}
-	all := make([]byte, 0, size+int64(len(last)))
 	for _, q := range queues {
 		for i, b := range q.list {
 			all = append(all, b.data...)

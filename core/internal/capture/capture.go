@@ -5,6 +5,8 @@ import (
 	"bytes"
 	"math"
 	"unicode/utf8"
+
+	"github.com/pinfold-dev/pinfold/core/internal/text"
 )
 
 // Keep is the part of too much output that is returned.
@@ -24,6 +26,8 @@ type Limits struct {
 	Keep         Keep
 	// Binary returns the bytes as they are: no decoding and no marker.
 	Binary bool
+	// Valid promises that the stream is valid UTF-8, which spares checking it.
+	Valid bool
 }
 
 const (
@@ -101,13 +105,9 @@ func (b *Buffer) nextBlock() bool {
 		}
 		b.tail.pop()
 		b.dropped = true
-		if cap(oldest.data) == maxBlock {
-			b.filling.data = oldest.data[:0]
-		}
+		oldest.free()
 	}
-	if b.filling.data == nil {
-		b.filling.data = make([]byte, 0, min(max(b.total, minBlock), maxBlock))
-	}
+	b.filling = newBlock(max(b.total, minBlock))
 	return true
 }
 
@@ -142,7 +142,7 @@ func (b *Buffer) Overflowed() bool {
 	if b.total > b.limits.Bytes || b.Lines() > b.limits.Lines {
 		return true
 	}
-	if b.limits.Binary || b.total <= b.limits.Bytes/replacementSize {
+	if b.limits.Binary || b.limits.Valid || b.total <= b.limits.Bytes/text.ReplacementSize {
 		return false
 	}
 	b.measure()
@@ -165,24 +165,35 @@ func (b *Buffer) measure() {
 
 // Finish returns the text, which the caller owns, and frees the rest. It is
 // called once. Unless the limits say Binary, the text is valid UTF-8.
-func (b *Buffer) Finish() (text []byte, truncated bool) {
-	var start, end []byte
-	if b.dropped {
-		start, end = join(nil, b.head), join(b.filling.data, b.tail)
-	} else {
-		start = join(b.filling.data, b.head, b.tail)
-		end = start
-	}
-	b.head, b.tail, b.filling, b.decoded = blocks{}, blocks{}, block{}, meter{}
-
+func (b *Buffer) Finish() (kept []byte, truncated bool) {
+	defer b.free()
+	b.decoded = meter{}
 	if b.total <= b.limits.Bytes && b.Lines() <= b.limits.Lines {
-		if b.limits.Binary || utf8.Valid(start) {
-			return start, false
+		whole := join(nil, b.filling.data, b.head, b.tail)
+		if b.limits.Binary || b.limits.Valid || utf8.Valid(whole) {
+			return whole, false
 		}
-		if size := decodedSize(start); size <= b.limits.Bytes {
-			return appendDecoded(make([]byte, 0, size), start), false
+		if size := text.RepairedSize(whole); size <= b.limits.Bytes {
+			return text.AppendRepaired(make([]byte, 0, size), whole), false
 		}
+	}
+
+	raw := scratch.Get().(*[]byte)
+	defer scratch.Put(raw)
+	*raw = join(*raw, b.filling.data, b.head, b.tail)
+	start, end := *raw, *raw
+	if b.dropped {
+		start, end = start[:b.head.size], end[b.head.size:]
 	}
 	b.decoded.size = math.MaxInt64 // for Overflowed
 	return b.limits.cut(start, end, b.total), true
+}
+
+func (b *Buffer) free() {
+	for _, list := range [][]block{b.head.list, b.tail.list, {b.filling}} {
+		for _, used := range list {
+			used.free()
+		}
+	}
+	b.head, b.tail, b.filling = blocks{}, blocks{}, block{}
 }

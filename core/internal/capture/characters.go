@@ -3,56 +3,15 @@ package capture
 import (
 	"unicode/utf8"
 
-	"golang.org/x/text/encoding/unicode"
+	"github.com/pinfold-dev/pinfold/core/internal/text"
 )
-
-// replacementSize is the size of U+FFFD. Decoding never shrinks the output,
-// and grows it by this factor at most.
-const replacementSize = 3
-
-// appendDecoded needs room in dst for the decoded size of raw.
-func appendDecoded(dst, raw []byte) []byte {
-	// The only error is a lack of room.
-	n, _, _ := unicode.UTF8.NewDecoder().Transform(dst[len(dst):cap(dst)], raw, true)
-	return dst[:len(dst)+n]
-}
-
-// character gives the raw and decoded sizes of the first character in p. As
-// in the decoder, the longest start of a valid sequence is one U+FFFD.
-func character(p []byte) (raw int, decoded int64) {
-	if p[0] < utf8.RuneSelf {
-		return 1, 1
-	}
-	if p[0] < 0xc2 || p[0] > 0xf4 {
-		return 1, replacementSize
-	}
-	if _, n := utf8.DecodeRune(p); n > 1 {
-		return n, int64(n)
-	}
-	raw = 1
-	for raw < len(p) && !utf8.FullRune(p[:raw+1]) {
-		raw++
-	}
-	return raw, replacementSize
-}
-
-func decodedSize(p []byte) (size int64) {
-	if utf8.Valid(p) {
-		return int64(len(p))
-	}
-	for len(p) > 0 {
-		raw, decoded := character(p)
-		p, size = p[raw:], size+decoded
-	}
-	return size
-}
 
 // characterAround gives the bounds of the character that a cut before p[i]
 // would split, or i twice if there is none.
 func characterAround(p []byte, i int) (from, to int) {
 	for j := i - 1; j >= max(0, i-lookaround); j-- {
 		if utf8.RuneStart(p[j]) {
-			if raw, _ := character(p[j:]); j+raw > i {
+			if raw, _ := text.Character(p[j:]); j+raw > i {
 				return j, j + raw
 			}
 			break
@@ -77,7 +36,7 @@ func (m *meter) add(p []byte) {
 			p = p[1:]
 			continue
 		}
-		raw, decoded := character(m.partial)
+		raw, decoded := text.Character(m.partial)
 		if raw == len(m.partial) {
 			p = p[1:]
 		}
@@ -90,7 +49,7 @@ func (m *meter) add(p []byte) {
 			p = p[:i]
 		}
 	}
-	m.size += decodedSize(p)
+	m.size += text.RepairedSize(p)
 }
 
 // atLeast is the smallest size that the stream can end up with.
@@ -101,6 +60,6 @@ func (m *meter) atLeast() int64 {
 	case m.partial[0] < 0xe0:
 		return m.size + 2
 	default:
-		return m.size + replacementSize
+		return m.size + text.ReplacementSize
 	}
 }

@@ -4,6 +4,8 @@ import (
 	"bytes"
 	"strconv"
 	"unicode/utf8"
+
+	"github.com/pinfold-dev/pinfold/core/internal/text"
 )
 
 // minBesideMarker is the least room for output that a marker must leave: any
@@ -24,7 +26,7 @@ func (l Limits) cut(start, end []byte, total int64) []byte {
 	// The last line tends to say how the command fared, so it has first claim.
 	var lastLine int64
 	if l.Keep != Head && !l.Binary {
-		if size := decodedSize(lastLines(end, 1)); size <= l.Bytes {
+		if size := text.RepairedSize(lastLines(end, 1)); size <= l.Bytes {
 			lastLine = size
 		}
 	}
@@ -54,9 +56,9 @@ func (l Limits) cut(start, end []byte, total int64) []byte {
 			between = "\n" + between
 		}
 	}
-	text := make([]byte, 0, decodedSize(head)+int64(len(between))+decodedSize(tail))
-	text = append(appendDecoded(text, head), between...)
-	return appendDecoded(text, tail)
+	kept := make([]byte, 0, text.RepairedSize(head)+int64(len(between))+text.RepairedSize(tail))
+	kept = append(text.AppendRepaired(kept, head), between...)
+	return text.AppendRepaired(kept, tail)
 }
 
 // besideMarker gives the room for output, and whether that is beside a marker.
@@ -100,7 +102,7 @@ func (l Limits) size(raw []byte) int64 {
 	if l.Binary {
 		return int64(len(raw))
 	}
-	return decodedSize(raw)
+	return text.RepairedSize(raw)
 }
 
 // prefix is the start of raw that is kept within l.
@@ -114,7 +116,7 @@ func (l Limits) prefix(raw []byte) []byte {
 	if !utf8.Valid(raw[:n]) {
 		n = 0
 		for left := l.Bytes; n < len(raw); {
-			size, decoded := character(raw[n:])
+			size, decoded := text.Character(raw[n:])
 			if left -= decoded; left < 0 {
 				break
 			}
@@ -135,8 +137,8 @@ func (l Limits) suffix(raw []byte) []byte {
 		return raw[from:]
 	}
 	_, from = characterAround(raw, from)
-	for excess := decodedSize(raw[from:]) - l.Bytes; excess > 0; {
-		size, decoded := character(raw[from:])
+	for excess := text.RepairedSize(raw[from:]) - l.Bytes; excess > 0; {
+		size, decoded := text.Character(raw[from:])
 		from, excess = from+size, excess-decoded
 	}
 	if from > 0 && raw[from-1] != '\n' {

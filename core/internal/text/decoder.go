@@ -5,7 +5,6 @@ import (
 	"slices"
 	"unicode/utf8"
 
-	"golang.org/x/text/encoding/unicode"
 	"golang.org/x/text/transform"
 )
 
@@ -32,8 +31,7 @@ func (d *decoder) decode(raw []byte, last bool) []byte {
 		return d.transform(raw, last)
 	}
 
-	// x/text waits for as many bytes as a first byte announces, which would hold
-	// back the newline of "caf\xe9\n". Only what can still become valid must wait.
+	// Only what can still become valid waits, so the newline of "caf\xe9\n" doesn't.
 	for i := max(0, len(raw)-(utf8.UTFMax-1)); i < len(raw) && !last; i++ {
 		if !utf8.FullRune(raw[i:]) {
 			raw, d.partial = raw[:i], append(d.partial, raw[i:]...)
@@ -42,10 +40,8 @@ func (d *decoder) decode(raw []byte, last bool) []byte {
 	if utf8.Valid(raw) {
 		return raw
 	}
-	if d.transformer == nil {
-		d.transformer = unicode.UTF8.NewDecoder()
-	}
-	return d.transform(raw, true)
+	d.out = AppendRepaired(d.out[:0], raw)
+	return d.out
 }
 
 func (d *decoder) transform(raw []byte, last bool) []byte {
