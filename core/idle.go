@@ -5,6 +5,9 @@ import (
 	"time"
 )
 
+// overslept is a delay of the timer that only a suspended host explains.
+const overslept = 250 * time.Millisecond
+
 // idleClock fires after a time without output. All its methods accept nil, the
 // clock of a job without an idle timeout.
 type idleClock struct {
@@ -31,6 +34,10 @@ func (c *idleClock) start(fire func()) {
 		case c.timer == nil || c.held > 0:
 		case left > 0:
 			c.timer.Reset(left)
+		case left < -overslept:
+			// The host was suspended, and may have output to read yet.
+			c.last = time.Now().Add(overslept - c.limit)
+			c.timer.Reset(overslept)
 		default:
 			fire()
 		}

@@ -37,6 +37,9 @@ type Job struct {
 	startErr            error
 	result, finalResult *Result
 
+	// reported is closed when the job's processes have ended, and only its last output is to come.
+	reported chan struct{}
+
 	// ending keeps a new deadline from reaching what the job has kept.
 	ending sync.Mutex
 	ended  bool

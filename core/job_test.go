@@ -181,3 +181,15 @@ func TestCloseRacesWithLaunches(t *testing.T) {
 		require.True(t, happened(job.Done()), "Close returned before a job had ended")
 	}
 }
+
+func TestAStopsOwnGraceOutlastsTheDeadline(t *testing.T) {
+	t.Parallel()
+	job := start(t, Spec{Command: "trap 'sleep 2.5; echo done; exit' TERM; sleep 30 & echo ready; wait", Grace: new(time.Duration(0))})
+	_, err := job.WaitFor(t.Context(), "ready", 0)
+	require.NoError(t, err)
+	require.NoError(t, job.SetTimeout(time.Second))
+	result, err := job.Stop(t.Context(), StopOptions{Grace: new(10 * time.Second)})
+	require.NoError(t, err)
+	require.Equal(t, Canceled, result.Outcome)
+	require.Equal(t, "ready\ndone\n", result.Stdout.String())
+}

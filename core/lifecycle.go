@@ -16,6 +16,7 @@ func newJob(spec *Spec, modes []platform.Mode, called time.Time, mode LaunchMode
 		streams: make([]*stream, len(modes)), inputs: make([]*input, len(modes)),
 		spillPath: spec.Host.absolute(*spec.Spill),
 		started:   make(chan struct{}), done: make(chan struct{}), gone: make(chan struct{}),
+		reported: make(chan struct{}),
 	}
 	if *spec.IdleTimeout != NoTimeout {
 		j.idle = &idleClock{limit: *spec.IdleTimeout}
@@ -95,6 +96,7 @@ func (j *Job) supervise() {
 	j.eachInput((*input).abandon)
 	// What is left in the pipes is bounded, so it need not wait for a reader.
 	j.live.stopHoldingBack()
+	close(j.reported)
 	j.eachStream(func(s *stream) { j.process.Output(s.fd).Finish() })
 	if over {
 		j.eachStream((*stream).copyAll)

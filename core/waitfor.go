@@ -71,6 +71,7 @@ func (j *Job) search(ctx context.Context, cursor int64, s *search) (Match, error
 		return Match{}, errNoRing
 	}
 	s.pieces, s.over = make(chan piece, queuedPieces), make(chan struct{})
+	s.idle, s.reported = j.idle, j.reported
 	// One hold of the lock, so that no output falls between the past and the future.
 	r.mu.Lock()
 	past, err := r.read(cursor)
@@ -110,6 +111,10 @@ type search struct {
 	windows [3][]byte // by descriptor
 	pieces  chan piece
 	over    chan struct{}
+	idle    *idleClock
+	// last takes the pieces that come once the job is reported, and so must not wait.
+	reported <-chan struct{}
+	last     []piece
 }
 
 // piece is new output, which begins at cursor.
@@ -147,12 +152,20 @@ func (s *search) catchUp(r *ring, past Reading) (first *Match, _ error) {
 
 // feed queues new output, and says whether the search is over.
 func (s *search) feed(fd int, data []byte, cursor int64) bool {
-	select {
-	case s.pieces <- piece{fd, bytes.Clone(data), cursor}:
-		return false
-	case <-s.over:
-		return true
+	p := piece{fd, bytes.Clone(data), cursor}
+	if s.last == nil {
+		s.idle.hold()
+		defer s.idle.resume()
+		select {
+		case s.pieces <- p:
+			return false
+		case <-s.over:
+			return true
+		case <-s.reported:
+		}
 	}
+	s.last = append(s.last, p)
+	return false
 }
 
 // next waits for a piece and searches it.
@@ -168,12 +181,16 @@ func (s *search) next(ctx context.Context, ended <-chan struct{}) (*Match, error
 	}
 	if p.data == nil {
 		// Race: all output is queued before the job ends, so none comes after this look.
-		if happened(ended) && len(s.pieces) == 0 {
+		switch drained := happened(ended) && len(s.pieces) == 0; {
+		case drained && len(s.last) == 0:
 			return nil, ErrEnded
-		} else if ctx.Err() != nil {
+		case ctx.Err() != nil:
 			return nil, ctx.Err()
+		case drained:
+			p, s.last = s.last[0], s.last[1:]
+		default:
+			p = <-s.pieces
 		}
-		p = <-s.pieces
 	}
 	earlier := len(s.windows[p.fd])
 	s.windows[p.fd] = append(s.windows[p.fd], p.data...)

@@ -54,10 +54,12 @@ type Process struct {
 	sent     bool
 	deadline time.Time
 	// killAt is the earliest kill that a Stop has asked for, and cause the first cause.
-	killAt  time.Time
-	cause   Outcome
-	nudged  bool
-	waiting bool
+	killAt time.Time
+	cause  Outcome
+	// stoppedFirst says that a Stop came before the deadline, whose grace then no longer counts.
+	stoppedFirst bool
+	nudgedAt     time.Time
+	waiting      bool
 }
 
 // AwaitStart returns the command's pid, or zero if the job was stopped or lost
@@ -92,7 +94,7 @@ func (p *Process) Close() <-chan Cleanup {
 		return nil
 	}
 	p.mu.Lock()
-	p.deadline, p.report = time.Time{}, nil
+	p.deadline, p.nudgedAt, p.report = time.Time{}, time.Time{}, nil
 	if p.cause == IdleTimedOut {
 		p.cause, p.killAt = "", time.Time{} // it came too late, and the keeper ignored it
 	}
@@ -119,6 +121,7 @@ func (p *Process) Stop(cause Outcome, sig syscall.Signal, grace time.Duration) {
 		return
 	}
 	p.killAt = killAt
+	p.stoppedFirst = p.stoppedFirst || cause != IdleTimedOut && time.Now().Before(p.deadline)
 	p.armBackstop()
 	_ = p.tell(&link.Stop{Cause: cause, Signal: sig, Grace: grace}) // the backstop covers a failure
 }
@@ -239,8 +242,10 @@ func (p *Process) receive() (link.Message, error) {
 			return m, err
 		}
 		p.mu.Lock()
-		again := !p.nudged && p.sent
-		p.nudged = p.nudged || again
+		again := p.nudgedAt.IsZero() && p.sent
+		if again {
+			p.nudgedAt = time.Now()
+		}
 		p.mu.Unlock()
 		if !again {
 			return nil, err
@@ -267,7 +272,7 @@ func (p *Process) armBackstop() {
 			limit = t
 		}
 	}
-	if !p.deadline.IsZero() {
+	if !p.deadline.IsZero() && !p.stoppedFirst {
 		earlier(p.deadline.Add(p.grace))
 	}
 	if !p.sent {
@@ -275,8 +280,14 @@ func (p *Process) armBackstop() {
 	}
 	switch {
 	case limit.IsZero():
-	case p.nudged || !p.sent:
+	case !p.sent:
 		limit = limit.Add(patience)
+	case !p.nudgedAt.IsZero():
+		// After a freeze of the whole machine, the keeper still needs its time.
+		limit = limit.Add(patience)
+		if least := p.nudgedAt.Add(report.KillBudget); limit.Before(least) {
+			limit = least
+		}
 	default:
 		limit = limit.Add(nudgeAfter)
 	}

@@ -281,6 +281,11 @@ export interface AuditEvent {
   request: unknown;
   allowed: boolean;
   reason?: string;
+  /** Whether `request` was cut to fit. */
+  truncated?: boolean;
+  /** The start of the request's body, and the size of all of it. */
+  body?: string;
+  body_size?: number;
 }
 
 export interface PluginOptions {

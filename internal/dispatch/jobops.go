@@ -43,14 +43,18 @@ func (j *heldJob) joinLine(kind string, fds ...int) (before <-chan struct{}, don
 	if j.lastTurn == nil {
 		j.lastTurn = map[line]chan struct{}{}
 	}
+	// Finished lines go, or a client could grow this with ever new descriptors.
+	maps.DeleteFunc(j.lastTurn, func(_ line, turn chan struct{}) bool {
+		select {
+		case <-turn:
+			return true
+		default:
+			return false
+		}
+	})
 	before, done = j.lastTurn[l], make(chan struct{})
 	j.lastTurn[l] = done
-	select {
-	case <-before:
-		return nil, done
-	default:
-		return before, done
-	}
+	return before, done
 }
 
 type jobHandler func(ctx context.Context, job *heldJob, r *Request) (Answer, error)

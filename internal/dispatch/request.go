@@ -13,6 +13,9 @@ import (
 	"github.com/pinfold-dev/pinfold/core"
 )
 
+// maxDescriptors is as many as a job can have.
+const maxDescriptors = 64
+
 // Envelope is the part that every request has. An extension embeds it in the
 // struct that it decodes into.
 type Envelope struct {
@@ -107,6 +110,9 @@ func (s *Session) decode(message, body []byte) (*Request, Handler, error) {
 		default:
 			return r, nil, Errorf(KindInvalid, "the op %q is unknown", r.Op)
 		}
+	}
+	if len(r.FDs) > maxDescriptors || r.Options != nil && len(r.Options.Live.fds) > maxDescriptors {
+		return r, nil, optionError(KindInvalid, "live", "names more than 64 descriptors")
 	}
 	if err := r.takeHost(); err != nil {
 		return r, nil, err

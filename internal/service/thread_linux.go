@@ -10,6 +10,8 @@ import (
 	"fmt"
 	"runtime/cgo"
 	"syscall"
+
+	"github.com/pinfold-dev/pinfold/internal/threads"
 )
 
 // inheritThread runs work on a new thread, made by the calling one.
@@ -30,5 +32,6 @@ func inheritThread(work func()) error {
 func pinfold_go_thread(work C.uintptr_t) {
 	handle := cgo.Handle(work)
 	defer handle.Delete()
+	threads.Prepare()
 	handle.Value().(func())()
 }

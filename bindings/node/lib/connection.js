@@ -209,4 +209,7 @@ function isLaunch(message) {
 /** The end to ask a Body for, to get all of it. */
 const WHOLE = Number.MAX_SAFE_INTEGER;
 
-module.exports = { Connection, WHOLE, currentDirectory, isLaunch, serialize };
+/** Who the host acts as at this moment. */
+const identity = () => `${process.geteuid?.()}:${process.getegid?.()}`;
+
+module.exports = { Connection, currentDirectory, identity, isLaunch, serialize, WHOLE };

@@ -192,6 +192,8 @@ class Job {
 
   async [ASYNC_DISPOSE]() {
     await this.stop();
+    // stop can't tell its caller from a callback that is suspended.
+    await this.#holding(this.#lifetime.delivered).catch(() => {});
   }
 
   /**

@@ -1,6 +1,7 @@
 "use strict";
 
-const { kindOf } = require("./errors.js");
+const { identity } = require("./connection.js");
+const { kindOf, toError } = require("./errors.js");
 const { connection } = require("./transport.js");
 
 /** @import {Body, Link, Message} from "./connection.js" */
@@ -61,8 +62,17 @@ function retireOrThrow(link, error, attempt) {
  * @returns {Promise<T>}
  */
 async function launch(message, how) {
+  let called;
   for (let attempt = 1; ; attempt++) {
     const { link, exchange } = address(message, how);
+    const now = `${identity()} ${JSON.stringify(message.host.cwd)}`;
+    called ??= now;
+    if (now !== called) {
+      throw toError({
+        kind: "host_changed",
+        message: "the host's user or directory changed before the command started",
+      });
+    }
     try {
       return await link.request(message, exchange);
     } catch (error) {

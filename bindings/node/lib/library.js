@@ -29,6 +29,9 @@ const REPLIES_PER_TURN = 32;
 // A worker can be terminated only while it runs JavaScript, so a blocking call comes up for air.
 const BLOCK_MS = 100;
 
+/** Such a host may have its own rights back by a later turn, and the command must not get those. */
+const borrowsIdentity = () => process.geteuid?.() !== process.getuid?.() || process.getegid?.() !== process.getgid?.();
+
 /** The connection through the addon to the shared library. */
 class Library extends Connection {
   /** @type {NativeSession} */
@@ -58,7 +61,7 @@ class Library extends Connection {
   /** @type {Link["send"]} */
   send(message, body) {
     const json = serialize(message, body);
-    if (isLaunch(message) && (++this.#launches > LAUNCHES_AT_ONCE || this.#deferred.size > 0)) {
+    if (isLaunch(message) && (++this.#launches > LAUNCHES_AT_ONCE || this.#deferred.size > 0) && !borrowsIdentity()) {
       message.host.cwd = currentDirectory();
       this.#deferred.set(message.id, { message, body });
       this.#scheduleTurn();

@@ -2,7 +2,7 @@
 
 const fs = require("node:fs");
 const { MessageChannel, Worker, isMainThread, receiveMessageOnPort } = require("node:worker_threads");
-const { Connection, currentDirectory, serialize } = require("./connection.js");
+const { Connection, currentDirectory, identity, serialize } = require("./connection.js");
 const { toError } = require("./errors.js");
 const { isOldBun } = require("./transport.js");
 const { relay } = require("./relay.js");
@@ -89,6 +89,7 @@ class Server extends Connection {
   #retired = false;
   /** Whether it may hold jobs or plugins that no open request tells of. */
   #holdsWork = false;
+  #identity = identity();
   #wasVisible;
 
   /** @param {string} executable */
@@ -176,6 +177,8 @@ class Server extends Connection {
   usable() {
     // A Landlock that the host has entered since shows only as a server that it may no longer inspect.
     if (this.#wasVisible && !this.#visible()) this.retire();
+    // The server looks at the host only later, by when this may have been undone.
+    if (this.#identity !== identity()) this.retire();
     return !this.#retired && this.#ended === undefined && Atomics.load(this.#shared, EXITED) === 0;
   }
 

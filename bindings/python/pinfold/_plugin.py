@@ -39,6 +39,9 @@ class AuditEvent(Record):
     request: Any
     allowed: bool
     reason: str | None
+    truncated: bool = False
+    body: str = ""
+    body_size: int = 0
 
 
 class PluginHandle:

@@ -15,7 +15,7 @@ import (
 )
 
 // Version names what Rewrite makes. Raise it with any change, for the cache.
-const Version = "3"
+const Version = "4"
 
 const (
 	// StopExport is a global. Set it to Stop, from any goroutine, and the guest traps.
@@ -147,7 +147,13 @@ func (m *module) read(id int, r *reader) {
 	case startSection, dataCountSection:
 		r.uint()
 	case elementSection:
-		r.each("element segments", maxItems, r.elementSegment)
+		// Every instance gets its own copy of them all, outside its memory.
+		var elements uint32
+		r.each("element segments", maxItems, func() {
+			if elements += r.elementSegment(); elements > maxTableSize {
+				failf("it has over %d elements", maxTableSize)
+			}
+		})
 	case codeSection:
 		code := make([]byte, 0, len(r.data)+len(r.data)/4)
 		var body []byte
@@ -193,7 +199,8 @@ func boundTables(r *reader) []byte {
 	return section
 }
 
-func (r *reader) elementSegment() {
+// elementSegment returns the number of its elements.
+func (r *reader) elementSegment() uint32 {
 	const passive, explicit, expressions = 1, 2, 4
 	flags := r.uint()
 	if flags > passive|explicit|expressions {
@@ -210,13 +217,12 @@ func (r *reader) elementSegment() {
 		if typed {
 			r.valueType()
 		}
-		r.each("elements", maxTableSize, r.constant)
-		return
+		return r.each("elements", maxTableSize, r.constant)
 	}
 	if typed {
 		r.expect(0, "an element segment")
 	}
-	r.each("elements", maxTableSize, r.skipUint)
+	return r.each("elements", maxTableSize, r.skipUint)
 }
 
 func (r *reader) dataSegment() {

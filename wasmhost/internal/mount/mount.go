@@ -62,17 +62,17 @@ func (f *folder) OpenFile(path string, flag wasi.Oflag, perm fs.FileMode) (wasi.
 		return nil, wasi.EAGAIN // wazero has no EMFILE
 	}
 	if flag&wasi.O_NOFOLLOW != 0 {
-		if info, err := f.root.Lstat(path); err == nil && info.Mode()&fs.ModeSymlink != 0 {
+		if info, err := f.root.Lstat(bounded(path)); err == nil && info.Mode()&fs.ModeSymlink != 0 {
 			return nil, wasi.ELOOP
 		}
 	}
 	// A FIFO or a device could block the host past any timeout, and merely
 	// opening one has effects. Race: one may be swapped in after this look. The
 	// open doesn't block, and the second look is at what was opened.
-	if info, err := f.root.Stat(path); err == nil && !isPlain(info) {
+	if info, err := f.root.Stat(bounded(path)); err == nil && !isPlain(info) {
 		return nil, wasi.EPERM
 	}
-	opened, err := f.root.OpenFile(path, osFlags(flag)|syscall.O_NONBLOCK, perm)
+	opened, err := f.root.OpenFile(bounded(path), osFlags(flag)|syscall.O_NONBLOCK, perm)
 	if err != nil {
 		return nil, errno(err)
 	}
@@ -110,11 +110,13 @@ func stat(info fs.FileInfo, err error) (sys.Stat_t, wasi.Errno) {
 	return sys.NewStat_t(info), 0
 }
 
-func (f *folder) Stat(path string) (sys.Stat_t, wasi.Errno)  { return stat(f.root.Stat(path)) }
-func (f *folder) Lstat(path string) (sys.Stat_t, wasi.Errno) { return stat(f.root.Lstat(path)) }
+func (f *folder) Stat(path string) (sys.Stat_t, wasi.Errno) { return stat(f.root.Stat(bounded(path))) }
+func (f *folder) Lstat(path string) (sys.Stat_t, wasi.Errno) {
+	return stat(f.root.Lstat(bounded(path)))
+}
 
 func (f *folder) Readlink(path string) (string, wasi.Errno) {
-	target, err := f.root.Readlink(path)
+	target, err := f.root.Readlink(bounded(path))
 	return filepath.ToSlash(target), errno(err)
 }
 
@@ -126,15 +128,28 @@ func (f *folder) change(do func() error) wasi.Errno {
 }
 
 func (f *folder) Mkdir(path string, perm fs.FileMode) wasi.Errno {
-	return f.change(func() error { return f.root.Mkdir(path, perm) })
+	return f.change(func() error { return f.root.Mkdir(bounded(path), perm) })
 }
 
-func (f *folder) Rename(from, to string) wasi.Errno {
-	return f.change(func() error { return f.root.Rename(from, to) })
+func (f *folder) Rename(from, to string) wasi.Errno { return f.move(from, to, f.root.Rename) }
+func (f *folder) Link(from, to string) wasi.Errno   { return f.move(from, to, f.root.Link) }
+
+// move refuses a symlink, which would lead somewhere else from its new place.
+func (f *folder) move(from, to string, do func(from, to string) error) wasi.Errno {
+	if info, err := f.root.Lstat(bounded(from)); err == nil && f.writable && info.Mode()&fs.ModeSymlink != 0 {
+		return wasi.EPERM
+	}
+	return f.change(func() error { return do(bounded(from), bounded(to)) })
 }
 
-func (f *folder) Link(from, to string) wasi.Errno {
-	return f.change(func() error { return f.root.Link(from, to) })
+// bounded replaces a path that os.Root would need gigabytes to split with a
+// name that every system finds too long.
+func bounded(path string) string {
+	const longest = 4096
+	if len(path) > longest {
+		return strings.Repeat("x", longest)
+	}
+	return path
 }
 
 // Symlink is refused. The guest couldn't follow a link out, but a command that
@@ -152,14 +167,14 @@ func (f *folder) remove(path string, directory bool, otherKind wasi.Errno) wasi.
 		return wasi.EROFS
 	}
 	path = strings.TrimSuffix(path, "/")
-	if info, err := f.root.Lstat(path); err == nil && info.IsDir() != directory {
+	if info, err := f.root.Lstat(bounded(path)); err == nil && info.IsDir() != directory {
 		return otherKind
 	}
-	return errno(f.root.Remove(path))
+	return errno(f.root.Remove(bounded(path)))
 }
 
 func (f *folder) Utimens(path string, accessed, modified int64) wasi.Errno {
-	return f.change(func() error { return f.root.Chtimes(path, fileTime(accessed), fileTime(modified)) })
+	return f.change(func() error { return f.root.Chtimes(bounded(path), fileTime(accessed), fileTime(modified)) })
 }
 
 func fileTime(nanoseconds int64) time.Time {
