@@ -64,10 +64,14 @@ static char *copy_string(napi_env env, napi_value value, size_t *size) {
   return NULL;
 }
 
+static napi_value fail_as_too_long(napi_env env) {
+  return fail(env, "ERR_STRING_TOO_LONG", "the output is too long for a string");
+}
+
 static napi_value new_string(napi_env env, const char *text, size_t size) {
   napi_value value;
   if (napi.create_string_utf8(env, size ? text : "", size, &value) == napi_ok) return value;
-  return fail(env, "ERR_STRING_TOO_LONG", "the output is too long for a string");
+  return fail_as_too_long(env);
 }
 
 static napi_value new_buffer(napi_env env, size_t size, char **data) {
@@ -140,10 +144,22 @@ static const char *slice(napi_env env, napi_callback_info info, size_t *size) {
   return *size ? (const char *)a.c->reply.body + start : "";
 }
 
-static napi_value js_text(napi_env env, napi_callback_info info) {
+static int is_ascii(const char *text, size_t size) {
+  size_t at = 0;
+  for (uint64_t word; at + sizeof word <= size; at += sizeof word) {
+    memcpy(&word, text + at, sizeof word);
+    if (word & 0x8080808080808080) return 0;
+  }
+  while (at < size && !(text[at] & 0x80)) at++;
+  return at == size;
+}
+
+static napi_value js_ascii(napi_env env, napi_callback_info info) {
   size_t size;
   const char *part = slice(env, info, &size);
-  return new_string(env, part, size);
+  napi_value value;
+  if (!is_ascii(part, size)) return NULL;
+  return napi.create_string_latin1(env, part, size, &value) == napi_ok ? value : fail_as_too_long(env);
 }
 
 /* Copies, because Electron refuses a Buffer over memory that isn't V8's. */
@@ -251,7 +267,7 @@ static napi_value js_open(napi_env env, napi_callback_info info) {
   napi.create_object(env, &methods);
 #define METHOD(name) define(env, methods, #name, js_##name, c);
   METHOD(send) METHOD(take) METHOD(call) METHOD(wait) METHOD(release)
-  METHOD(text) METHOD(bytes) METHOD(ref) METHOD(unref) METHOD(environment)
+  METHOD(ascii) METHOD(bytes) METHOD(ref) METHOD(unref) METHOD(environment)
   return methods;
 }
 

@@ -14,7 +14,7 @@ const { toError } = require("./errors.js");
  * @property {(json: string, body: Uint8Array, timeoutMs: number) => string | undefined} call
  * @property {(timeoutMs: number) => string | undefined} wait For the reply to a `call`.
  * @property {() => void} release
- * @property {Body["text"]} text
+ * @property {(start: number, end: number) => string | undefined} ascii That part of the body, if it is ASCII.
  * @property {Body["bytes"]} bytes
  * @property {() => void} ref
  * @property {() => void} unref
@@ -36,6 +36,12 @@ const borrowsIdentity = () => process.geteuid?.() !== process.getuid?.() || proc
 class Library extends Connection {
   /** @type {NativeSession} */
   #native;
+  /** @type {Body} */
+  #body = {
+    // Buffer decodes UTF-8 several times faster than Node-API does, which pays for the copy.
+    text: (start, end) => this.#native.ascii(start, end) ?? this.#native.bytes(start, end).toString(),
+    bytes: (start, end) => this.#native.bytes(start, end),
+  };
   #launches = 0;
   /** @type {Map<number | undefined, {message: Message, body: Uint8Array}>} */
   #deferred = new Map();
@@ -81,7 +87,7 @@ class Library extends Connection {
       for (let json = native.call(serialize(message, body), body, BLOCK_MS); ; json = this.#block()) {
         const reply = json && JSON.parse(json);
         // An earlier id is that of a call that was terminated.
-        if (reply && (reply.id || message.id) === message.id) return read(reply, native);
+        if (reply && (reply.id || message.id) === message.id) return read(reply, this.#body);
       }
     } finally {
       native.release();
@@ -138,7 +144,7 @@ class Library extends Connection {
         this.#repliesWaiting = false;
         return;
       }
-      this.deliver(JSON.parse(json), this.#native);
+      this.deliver(JSON.parse(json), this.#body);
     }
   }
 

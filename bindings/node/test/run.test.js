@@ -61,6 +61,13 @@ describe("run", { concurrency: true }, () => {
     });
   }
 
+  test("decodes a character beyond ASCII wherever it is", async () => {
+    for (let at = 0; at < 18; at++) {
+      const input = `${"a".repeat(at)}\ufeff`.padEnd(18, "z");
+      assert.equal((await run(["cat"], { input })).stdout, input);
+    }
+  });
+
   test("a lone surrogate arrives as it does from child_process", async () => {
     const { stdout } = await run(["sh", "-c", 'printf "%s" "$0$V"; cat', "a\ud800😀"], {
       env: { V: "\udc00" },

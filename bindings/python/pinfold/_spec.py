@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import os
+from _json import encode_basestring_ascii as quote
 
 from ._wire import dump, dump_duration, dump_os_text, to_bytes
 
@@ -56,6 +57,9 @@ def _dump_env(env: object) -> str:
         return dump(env, "env")
     pairs = []
     for name, value in env.items():
+        if type(name) is type(value) is str and name.isascii() and value.isascii():
+            pairs.append(f"{quote(name)}:{quote(value)}")
+            continue
         if not isinstance(name, (str, bytes)):
             raise TypeError(f"env names must be strings, not {type(name).__name__}")
         pairs.append(f"{dump(os.fsdecode(name), 'env')}:{dump_os_text(value, 'env')}")

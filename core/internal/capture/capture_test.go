@@ -153,3 +153,22 @@ func BenchmarkStream(b *testing.B) {
 		}
 	})
 }
+
+func TestAResultSharesNoMemoryWithLaterBuffers(t *testing.T) {
+	for _, limit := range []int64{maxBlock, math.MaxInt64} {
+		for _, binary := range []bool{false, true} {
+			finish := func(letter string) []byte {
+				b := New(Limits{Bytes: limit, Lines: math.MaxInt64, Keep: Tail, Binary: binary})
+				b.Write(bytes.Repeat([]byte(letter), maxBlock))
+				if limit == maxBlock {
+					b.Write(bytes.Repeat([]byte(letter), 3*maxBlock))
+				}
+				kept, _ := b.Finish()
+				return kept
+			}
+			first := finish("x")
+			finish("z")
+			require.Zero(t, bytes.Count(first, []byte("z")))
+		}
+	}
+}
