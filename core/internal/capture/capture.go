@@ -105,9 +105,13 @@ func (b *Buffer) nextBlock() bool {
 		}
 		b.tail.pop()
 		b.dropped = true
-		oldest.free()
+		if cap(oldest.data) == maxBlock {
+			b.filling.data = oldest.data[:0]
+		}
 	}
-	b.filling = newBlock(max(b.total, minBlock))
+	if b.filling.data == nil {
+		b.filling = newBlock(max(b.total, minBlock))
+	}
 	return true
 }
 
