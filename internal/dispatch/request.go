@@ -26,9 +26,10 @@ type Envelope struct {
 
 // HostFields describe the client at the moment of a request.
 type HostFields struct {
-	EnvSize *int `json:"env_size"`
-	Cwd     name `json:"cwd"`
-	Thread  int  `json:"thread"`
+	EnvSize *int   `json:"env_size"`
+	Env     []byte `json:"env"`
+	Cwd     name   `json:"cwd"`
+	Thread  int    `json:"thread"`
 }
 
 // Request is a decoded request. Each op reads only its own fields.
@@ -141,17 +142,21 @@ func (r *Request) takeHost() error {
 		r.Caller.Dir = string(r.Host.Cwd)
 	}
 	r.Caller.Thread = r.Host.Thread
-	if r.Host.EnvSize == nil {
+	env := r.Host.Env
+	if size := r.Host.EnvSize; size != nil {
+		switch {
+		case env != nil:
+			return Errorf(KindInvalid, "env and env_size can't both be given")
+		case *size < 0 || *size > len(r.Body):
+			return Errorf(KindInvalid, "env_size is %d, but the body has %d bytes", *size, len(r.Body))
+		}
+		env, r.Body = r.Body[:*size], r.Body[*size:]
+	} else if env == nil {
 		return nil
 	}
-	size := *r.Host.EnvSize
-	if size < 0 || size > len(r.Body) {
-		return Errorf(KindInvalid, "env_size is %d, but the body has %d bytes", size, len(r.Body))
-	}
-	// The session owns the body and never writes to it, so it can back strings.
-	block := unsafe.String(unsafe.SliceData(r.Body), size)
+	// The session owns these bytes and never writes to them, so they can back strings.
+	block := unsafe.String(unsafe.SliceData(env), len(env))
 	r.Caller.Env = slices.DeleteFunc(strings.Split(block, "\x00"), func(entry string) bool { return entry == "" })
-	r.Body = r.Body[size:]
 	return nil
 }
 

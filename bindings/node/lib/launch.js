@@ -14,17 +14,23 @@ const { connection } = require("./transport.js");
  * @property {(ok: any, body: Body, link: Link) => T} decode
  */
 
+// A longer input is not copied just to put the environment before it.
+const LONGEST_JOINED_INPUT = 256 * 1024;
+
 /**
  * Adds the host, as it is now, to a request.
  * @param {Link} link
  * @param {Message} message
  * @param {Uint8Array} [input]
- * @returns {Buffer} The request's body.
+ * @returns {Uint8Array} The request's body.
  */
 function addHost(link, message, input) {
   const env = link.environment();
   message.host = link.host(env.length);
-  return input ? Buffer.concat([env, input]) : env;
+  if (!input) return env;
+  if (input.length <= LONGEST_JOINED_INPUT) return Buffer.concat([env, input]);
+  message.host = { ...message.host, env_size: undefined, env: env.toString("base64") };
+  return input;
 }
 
 /**

@@ -69,7 +69,8 @@ class Library extends Connection {
     const json = serialize(message, body);
     if (isLaunch(message) && (++this.#launches > LAUNCHES_AT_ONCE || this.#deferred.size > 0) && !borrowsIdentity()) {
       message.host.cwd = currentDirectory();
-      this.#deferred.set(message.id, { message, body });
+      // The body may be the caller's own, to change once the call has returned.
+      this.#deferred.set(message.id, { message, body: Buffer.from(body) });
       this.#scheduleTurn();
       return;
     }

@@ -76,6 +76,15 @@ describe("run", { concurrency: true }, () => {
     assert.equal(stdout, "a\ufffd😀\ufffd\ufffd");
   });
 
+  test("a long input is taken as it was at the call, with the environment of that moment", async () => {
+    const input = Buffer.alloc(300_000, "a");
+    process.env.BESIDE_INPUT = "é";
+    const runs = Array.from({ length: 40 }, () => run("tr -d a; printf %s $BESIDE_INPUT", { input }));
+    input.fill("b");
+    delete process.env.BESIDE_INPUT;
+    for (const { stdout } of await Promise.all(runs)) assert.equal(stdout, "é");
+  });
+
   test("undefined is absent, except in env", async () => {
     const env = { PATH: undefined, HOME: null, PORT: 80 };
     const { stdout } = await run(["/usr/bin/env"], { env, cwd: undefined, timeoutMs: undefined, signal: undefined });
