@@ -15,10 +15,4 @@ require (
 	golang.org/x/text v0.45.0
 )
 
-require (
-	github.com/clipperhouse/displaywidth v0.11.0 // indirect
-	github.com/clipperhouse/uax29/v2 v2.7.0 // indirect
-	github.com/inconshreveable/mousetrap v1.1.0 // indirect
-	github.com/lucasb-eyer/go-colorful v1.5.0 // indirect
-	github.com/mattn/go-runewidth v0.0.34 // indirect
-)
+require github.com/inconshreveable/mousetrap v1.1.0 // indirect

@@ -29,7 +29,7 @@ func Launch(cmd *Command) (*Process, error) {
 		return nil, err
 	}
 	p := newProcess(cmd)
-	if textSize(p.request.Argv)+textSize(p.request.Env) > link.MaxFrame/2 {
+	if p.request.Size() > link.MaxFrame/2 {
 		return nil, p.startError(&link.Failed{Step: link.StepExec, Errno: syscall.E2BIG})
 	}
 	p.request.Umask = state.umask
@@ -78,14 +78,6 @@ func newProcess(cmd *Command) *Process {
 		inputs:   make([]*input, len(cmd.Descriptors)),
 		outputs:  make([]*Output, len(cmd.Descriptors)),
 	}
-}
-
-func textSize(list []string) int {
-	size := 0
-	for _, text := range list {
-		size += len(text) + 1
-	}
-	return size
 }
 
 // findKeeper sends the request to an idle keeper, or else starts a new one,

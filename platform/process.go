@@ -3,7 +3,6 @@
 package platform
 
 import (
-	"cmp"
 	"errors"
 	"fmt"
 	"io"
@@ -15,17 +14,6 @@ import (
 	"golang.org/x/sys/unix"
 
 	"github.com/pinfold-dev/pinfold/platform/internal/link"
-	"github.com/pinfold-dev/pinfold/platform/internal/report"
-)
-
-const (
-	// patience is how long past the kill the host waits for a report. It is
-	// under the second that a caller is promised.
-	patience = report.KillBudget + 150*time.Millisecond
-	// nudgeAfter is when the host suspects that the guard has been stopped.
-	nudgeAfter = 100 * time.Millisecond
-	// helloPatience bounds a new keeper's start, for a job without a deadline.
-	helloPatience = 30 * time.Second
 )
 
 // Process is one job. Its owner calls AwaitStart and, if that succeeds, Wait
@@ -175,16 +163,6 @@ func (p *Process) handle(m link.Message, err error) {
 	}
 }
 
-// blameTakeOver gives the job the outcome that led to the guard's report.
-func (p *Process) blameTakeOver() {
-	p.mu.Lock()
-	defer p.mu.Unlock()
-	// A report of the keeper's own may have crossed with our signal.
-	if p.report.Reusable = false; p.report.Outcome == Lost {
-		p.report.Outcome = cmp.Or(p.cause, TimedOut)
-	}
-}
-
 // greet takes a new keeper's first message, and sends it the request.
 func (p *Process) greet(m link.Message, err error) {
 	p.mu.Lock()
@@ -228,70 +206,6 @@ func (p *Process) tell(m link.Message) error {
 		return nil
 	}
 	return p.keeper.send(m, nil)
-}
-
-// receive waits for the keeper's next message, but not past the backstop.
-func (p *Process) receive() (link.Message, error) {
-	for {
-		p.mu.Lock()
-		p.waiting = true
-		p.armBackstop()
-		p.mu.Unlock()
-		m, err := p.keeper.receive()
-		if !errors.Is(err, os.ErrDeadlineExceeded) {
-			return m, err
-		}
-		p.mu.Lock()
-		again := p.nudgedAt.IsZero() && p.sent
-		if again {
-			p.nudgedAt = time.Now()
-		}
-		p.mu.Unlock()
-		if !again {
-			return nil, err
-		}
-		p.keeper.guard.signal(unix.SIGCONT) // a stopped guard can't end the job
-		if p.pid == 0 {
-			// A keeper that is stuck in the start, as on a slow disk, holds no
-			// deadline, and would run the command after we had returned.
-			p.keeper.guard.signal(link.TakeOver)
-			p.takenOver = true
-		}
-	}
-}
-
-// armBackstop bounds the owner's wait, for a keeper and a guard that are both
-// stopped or stuck. mu is held.
-func (p *Process) armBackstop() {
-	if p.keeper == nil || !p.waiting {
-		return
-	}
-	limit := p.killAt
-	earlier := func(t time.Time) {
-		if limit.IsZero() || t.Before(limit) {
-			limit = t
-		}
-	}
-	if !p.deadline.IsZero() && !p.stoppedFirst {
-		earlier(p.deadline.Add(p.grace))
-	}
-	if !p.sent {
-		earlier(p.keeper.born.Add(helloPatience))
-	}
-	switch {
-	case limit.IsZero():
-	case !p.sent:
-		limit = limit.Add(patience)
-	case !p.nudgedAt.IsZero():
-		// After a freeze of the whole machine, the keeper still needs its time.
-		limit = limit.Add(patience)
-		if least := p.nudgedAt.Add(report.KillBudget); limit.Before(least) {
-			limit = least
-		}
-	default:
-		limit = limit.Add(nudgeAfter)
-	}
-	_ = p.keeper.socket.SetReadDeadline(limit) // the socket stays open while we hold the keeper
 }
 
 // letKeeperGo pools the keeper if it is known to be empty, and ends it otherwise.

@@ -85,6 +85,7 @@ func loadBytes(t *testing.T, module []byte, limits Limits) (*Plugin, error) {
 
 func TestAModuleThatIsNoPluginIsRefusedAtTheLoad(t *testing.T) {
 	t.Parallel()
+	halfOfAll := "\x01\x00" + sized(strings.Repeat("\x00", 1<<18)) // a passive element segment
 	const most = "\xff\xff\xff\xff\x0f"
 	for words, module := range map[string][]byte{
 		"not a WebAssembly":                      []byte("#!/bin/sh"),
@@ -110,6 +111,7 @@ func TestAModuleThatIsNoPluginIsRefusedAtTheLoad(t *testing.T) {
 		// Each of these would make wazero allocate gigabytes.
 		"4294967295 data segments": []byte(wasmHeader + "\x0b" + sized(most)),
 		"4294967295 elements":      []byte(wasmHeader + section(9, "\x01\x00"+most)),
+		"it has over":              []byte(wasmHeader + section(9, halfOfAll, halfOfAll, halfOfAll)),
 		"locals":                   []byte(wasmHeader + section(10, sized("\x01"+most+"\x7f\x0b"))),
 		"a table of 134217728":     sketch{table: "\x70\x00\x80\x80\x80\x40"}.bytes(),
 	} {

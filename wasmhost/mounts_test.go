@@ -6,6 +6,7 @@ import (
 	"os"
 	"os/exec"
 	"path/filepath"
+	"strings"
 	"testing"
 
 	"github.com/stretchr/testify/require"
@@ -104,6 +105,9 @@ func TestAMountCannotBeLeft(t *testing.T) {
 		refused(op, "/rw/dangling", "")
 	}
 	refused("symlink", "/rw/planted", "../outside")
+	refused("rename", "/rw/within", "/rw/sub/moved")
+	refused("link", "/rw/within", "/rw/sub/copied")
+	refused("stat", "/rw/"+strings.Repeat("within/", 1000), "")
 	require.Equal(t, before, snapshot(t, dir))
 	require.Equal(t, "content", call[string](t, plugin, "file", object{"op": "read", "path": "/rw/within/file"}))
 }

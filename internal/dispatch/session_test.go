@@ -56,6 +56,8 @@ func TestBadRequestsNameTheirCause(t *testing.T) {
 	require.Equal(t, KindInvalid, call(`[`, "").Error.Kind)
 	require.Equal(t, KindInvalid, call(`{"id": 6, "op": "run", "host": {"env_size": 9}}`, "").Error.Kind)
 
+	require.Contains(t, call(`{"id": 6, "op": "job.next", "job": 1, "fds": [1`+strings.Repeat(",1", 64)+`]}`, "").Error.Message, "more than 64")
+
 	huge := call(`{"id": 7, "op": "run", "spec": {"command": "`+strings.Repeat("x", MaxJSON)+`"}}`, "")
 	require.EqualValues(t, 7, huge.ID)
 	require.Contains(t, huge.Error.Message, "size limit")

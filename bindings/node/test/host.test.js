@@ -212,8 +212,10 @@ describe("the host", { concurrency: 4 }, () => {
 
 describe("a worker", { concurrency: 4 }, () => {
   for (const ending of ["idle", "terminate", "terminate in runSync", "exit"]) {
-    // Deno lets a terminated worker's JavaScript run on.
-    const skip = Boolean(process.versions.deno) && ending.endsWith("runSync");
+    // Deno lets a terminated worker's JavaScript run on, and leaves its pipes to a server open.
+    const overStdio = process.env.PINFOLD_TRANSPORT === "stdio";
+    const skip =
+      Boolean(process.versions.deno) && (ending.endsWith("runSync") || (overStdio && ending === "terminate"));
     test(`has its own env and jobs, which end by ${ending}`, { skip }, () =>
       host(
         async ({ run, start }, assert, { PACKAGE, alive, dies, eventually, tempDir }) => {

@@ -3,6 +3,7 @@ package link
 import (
 	"encoding/binary"
 	"errors"
+	"slices"
 )
 
 const (
@@ -16,6 +17,9 @@ var ErrMalformed = errors.New("malformed message")
 
 // Append adds m's frame to buf.
 func Append(buf []byte, m Message) []byte {
+	if request, ok := m.(*Start); ok {
+		buf = slices.Grow(buf, request.Size()) // a large environment would be copied at every doubling
+	}
 	start := len(buf)
 	c := codec{out: append(buf, 0, 0, 0, 0)}
 	m.fields(&c)

@@ -55,6 +55,17 @@ type Start struct {
 	Quiet time.Duration
 }
 
+// Size is about that of the request's frame.
+func (m *Start) Size() int {
+	size := 256
+	for _, list := range [...][]string{m.Argv, m.Env} {
+		for _, text := range list {
+			size += len(text) + 2
+		}
+	}
+	return size
+}
+
 // Started answers Start. A Report follows.
 type Started struct{ PID int }
 
