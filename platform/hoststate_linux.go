@@ -65,13 +65,8 @@ func readState(path string, pid, tid int) (hostState, error) {
 
 	facts := append(append(factSpace[:0], found.identity...), found.privileges...)
 	var target [64]byte
-	// Leaving a namespace takes CAP_SYS_ADMIN, or a process with one thread, which
-	// this one is not. Reading them is half the cost of all this.
-	mayHaveLeft := namespaces[:]
-	if pid == 0 && found.unprivileged {
-		mayHaveLeft = nil
-	}
-	for _, name := range mayHaveLeft {
+	// Even without capabilities: the thread may have left first, and dropped them then.
+	for _, name := range namespaces {
 		n, _ := unix.Readlinkat(dir, "ns/"+name, target[:])
 		facts = append(append(facts, target[:max(n, 0)]...), 0)
 	}
@@ -107,7 +102,7 @@ func readState(path string, pid, tid int) (hostState, error) {
 
 type statusFacts struct {
 	identity, privileges, affinity []byte
-	filtered, unprivileged         bool
+	filtered                       bool
 	filters                        string // their number, which Linux tells since 5.9
 	umask                          int
 }
@@ -123,11 +118,7 @@ func sortStatus(status []byte) statusFacts {
 			effective, _, _ := bytes.Cut(rest, []byte("\t"))
 			found.identity = append(found.identity, value[:min(len(value), len(real)+len(effective)+2)]...)
 			found.privileges = append(found.privileges, line...)
-		case "CapPrm":
-			permitted, err := strconv.ParseUint(string(value), 16, 64)
-			found.unprivileged = err == nil && permitted&(1<<unix.CAP_SYS_ADMIN) == 0
-			found.privileges = append(found.privileges, line...)
-		case "CapEff":
+		case "CapPrm", "CapEff":
 			found.privileges = append(found.privileges, line...)
 		case "Seccomp":
 			found.filtered = string(value) != "0"

@@ -25,6 +25,12 @@ func guard(host int) {
 		send(&link.Hello{Version: version.Number, Refusal: err.Error()})
 		return
 	}
+	// Each channel is for a fact that is looked up afresh, so one slot loses nothing.
+	changed, ending, takeOver := make(chan os.Signal, 1), make(chan os.Signal, 1), make(chan os.Signal, 1)
+	signal.Notify(changed, unix.SIGCHLD)
+	signal.Notify(ending, endSignals...)
+	signal.Notify(takeOver, link.TakeOver)
+
 	keeper, released, err := startKeeper(host)
 	if err != nil {
 		errno, _ := err.(syscall.Errno) //nolint:errorlint // straight from the system
@@ -33,13 +39,7 @@ func guard(host int) {
 	}
 	_ = unix.Chdir("/") // so as to hold no mount busy
 	inherit := followKeeper(keeper, released)
-	// All this while the keeper starts.
-	// Each channel is for a fact that is looked up afresh, so one slot loses nothing.
-	changed, ending, takeOver := make(chan os.Signal, 1), make(chan os.Signal, 1), make(chan os.Signal, 1)
-	signal.Notify(changed, unix.SIGCHLD)
-	signal.Notify(ending, endSignals...)
-	signal.Notify(takeOver, link.TakeOver)
-	threads.Reserve(spareThreads)
+	threads.Reserve(spareThreads) // while the keeper starts
 	for !reapKeeper(keeper) {
 		select {
 		case <-changed:
