@@ -184,10 +184,17 @@ func TestHostThreadsInDifferentSandboxes(t *testing.T) {
 	refusing := func(call uint32) func(*testing.T) error {
 		return func(t *testing.T) error { refuse(t, 0, refusal{call: call, errno: unix.EPERM}); return nil }
 	}
+	dropAfterLeaving := func(namespaces int) func(*testing.T) error {
+		return func(*testing.T) error {
+			return errors.Join(unix.Unshare(namespaces), unix.Capset(&unix.CapUserHeader{Version: unix.LINUX_CAPABILITY_VERSION_3}, &new([2]unix.CapUserData)[0]),
+				unix.Prctl(unix.PR_SET_NO_NEW_PRIVS, 1, 0, 0, 0))
+		}
+	}
 	for name, sandboxes := range map[string][2]func(*testing.T) error{
-		"none-and-landlock":       {func(*testing.T) error { return nil }, enterLandlock},
-		"landlock-and-none":       {enterLandlock, func(*testing.T) error { return nil }},
-		"as-many-seccomp-filters": {refusing(unix.SYS_GETPRIORITY), refusing(unix.SYS_MKDIRAT)},
+		"namespace-left-before-the-drop": {dropAfterLeaving(0), dropAfterLeaving(unix.CLONE_NEWUTS)},
+		"none-and-landlock":              {func(*testing.T) error { return nil }, enterLandlock},
+		"landlock-and-none":              {enterLandlock, func(*testing.T) error { return nil }},
+		"as-many-seccomp-filters":        {refusing(unix.SYS_GETPRIORITY), refusing(unix.SYS_MKDIRAT)},
 	} {
 		subtest(t, name, func(t *testing.T) {
 			if name == "landlock-and-none" {
