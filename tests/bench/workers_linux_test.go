@@ -51,7 +51,7 @@ func hostCommand(host string) *exec.Cmd {
 		"Python": {inCheckout("build/bench/venv/bin/python"), inCheckout("tests/bench/workers/worker.py")},
 	}[language]
 	cmd := exec.Command(argv[0], argv[1:]...)
-	cmd.Env, cmd.Stderr = append(os.Environ(), "PYTHONPATH="+inCheckout("bindings/python")), os.Stderr
+	cmd.Env, cmd.Stderr = append(os.Environ(), "PYTHONPATH="+inCheckout("bindings/python"), "PYTHONDONTWRITEBYTECODE="), os.Stderr
 	if variant == "stdio" {
 		cmd.Env = append(cmd.Env, "PINFOLD_TRANSPORT=stdio")
 	}

@@ -1,6 +1,6 @@
 "use strict";
 
-const { setImmediate } = require("node:timers");
+const { setImmediate, setTimeout } = require("node:timers");
 const { Connection, currentDirectory, isLaunch, serialize } = require("./connection.js");
 const { toError } = require("./errors.js");
 
@@ -22,9 +22,9 @@ const { toError } = require("./errors.js");
  */
 
 // A launch may start a keeper on this thread. After this many in one turn of the event loop, the rest
-// go out in later turns, a few at a time.
+// go out in later turns, one at a time.
 const LAUNCHES_AT_ONCE = 32;
-const LAUNCHES_PER_TURN = 2;
+const SLOW_LAUNCH_MS = 1;
 const REPLIES_PER_TURN = 32;
 // A worker can be terminated only while it runs JavaScript, so a blocking call comes up for air.
 const BLOCK_MS = 100;
@@ -46,6 +46,7 @@ class Library extends Connection {
   /** @type {Map<number | undefined, {message: Message, body: Uint8Array}>} */
   #deferred = new Map();
   #turnScheduled = false;
+  #resting = false;
   #repliesWaiting = false;
   /** @type {unknown} */
   #probedEnv;
@@ -154,10 +155,22 @@ class Library extends Connection {
     this.#turnScheduled = true;
     setImmediate(() => {
       this.#turnScheduled = false;
-      this.#sendDeferred(LAUNCHES_PER_TURN);
-      if (this.#deferred.size > 0) this.#scheduleTurn();
+      if (this.#deferred.size > 0 && !this.#resting) this.#sendNext();
       if (this.#repliesWaiting) this.#takeReplies();
     });
+  }
+
+  /** A slow launch shows that new keepers queue for the processors, and the loop would queue behind more. */
+  #sendNext() {
+    const began = performance.now();
+    this.#sendDeferred(1);
+    const spent = performance.now() - began;
+    this.#resting = spent > SLOW_LAUNCH_MS;
+    if (!this.#resting) return this.#scheduleTurn();
+    setTimeout(() => {
+      this.#resting = false;
+      this.#scheduleTurn();
+    }, 2 * spent);
   }
 
   /** @param {number} limit */

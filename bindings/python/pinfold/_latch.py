@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import os
 import sys
 from _thread import allocate_lock, get_ident
 
@@ -11,18 +12,30 @@ if TYPE_CHECKING:
 
 SIGNAL_CHECK_MS = 100
 _OWN_THREADS = ("pinfold", "pinfold-reader", "pinfold-writer")
+_had_other_threads: bool | None = None
+
+
+def note_threads() -> None:
+    """Note, before pinfold has started any, whether the host has threads that Python can't see."""
+    global _had_other_threads
+    if _had_other_threads is None:
+        try:
+            _had_other_threads = len(os.listdir("/proc/self/task")) > 1
+        except OSError:
+            _had_other_threads = True
 
 
 def must_look_for_signals() -> bool:
     """Say whether a wait on this thread must come up now and then to run signal handlers.
 
-    No signal ends a wait on Windows, and on Unix none that another thread raises on itself.
+    No signal ends a wait on Windows, and on Unix none that another thread raises or simulates,
+    as Ray's cancel does.
     """
     if not handles_signals():
         return False
     threading = sys.modules.get("threading")
     threads = threading.enumerate() if threading else ()
-    return sys.platform == "win32" or sum(t.name not in _OWN_THREADS for t in threads) > 1
+    return _had_other_threads or sum(t.name not in _OWN_THREADS for t in threads) > 1
 
 
 def handles_signals() -> bool:

@@ -8,6 +8,7 @@ import sys
 from _thread import RLock
 
 from ._errors import KeeperError, UnsupportedError
+from ._latch import note_threads
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -59,6 +60,7 @@ def _open() -> Session:
     if wanted not in ("", "library", "stdio"):
         raise ValueError(f"PINFOLD_TRANSPORT must be 'library' or 'stdio', not {wanted!r}")
     library = _find_library()
+    note_threads()
     if wanted != "stdio":
         obstacle = _library_obstacle()
         if obstacle and wanted:
