@@ -147,6 +147,8 @@ class Library extends Connection {
         return;
       }
       this.deliver(JSON.parse(json), this.#body);
+      // The look that finds nothing can wait for the next turn, and the caller need not.
+      if (this.pending.size === 0) return;
     }
   }
 
