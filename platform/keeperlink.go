@@ -60,7 +60,8 @@ func startKeeper(path string, state hostState) (*keeperLink, error) {
 // guardEnvironment is what a guard and its keeper need to run.
 func guardEnvironment(path string) []string {
 	// Two threads for Go code: the signal relay must run while the other polls.
-	env := []string{"GOMAXPROCS=2"}
+	// And a small heap, which many jobs would otherwise grow to 4 MiB.
+	env := []string{"GOMAXPROCS=2", "GOGC=25"}
 	if path == "" {
 		// The program's other packages may be initialised before ours, and
 		// expect the environment that the program has.
