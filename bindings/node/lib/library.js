@@ -25,6 +25,7 @@ const { toError } = require("./errors.js");
 // go out in later turns, one at a time.
 const LAUNCHES_AT_ONCE = 32;
 const SLOW_LAUNCH_MS = 1;
+const LONGEST_REST_MS = 50;
 const REPLIES_PER_TURN = 32;
 // A worker can be terminated only while it runs JavaScript, so a blocking call comes up for air.
 const BLOCK_MS = 100;
@@ -169,10 +170,13 @@ class Library extends Connection {
     const spent = performance.now() - began;
     this.#resting = spent > SLOW_LAUNCH_MS;
     if (!this.#resting) return this.#scheduleTurn();
-    setTimeout(() => {
-      this.#resting = false;
-      this.#scheduleTurn();
-    }, 2 * spent);
+    setTimeout(
+      () => {
+        this.#resting = false;
+        this.#scheduleTurn();
+      },
+      Math.min(2 * spent, LONGEST_REST_MS),
+    );
   }
 
   /** @param {number} limit */
