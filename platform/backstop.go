@@ -10,6 +10,7 @@ import (
 
 	"golang.org/x/sys/unix"
 
+	"github.com/pinfold-dev/pinfold/platform/internal/deadline"
 	"github.com/pinfold-dev/pinfold/platform/internal/link"
 	"github.com/pinfold-dev/pinfold/platform/internal/report"
 )
@@ -63,16 +64,11 @@ func (p *Process) armBackstop() {
 		return
 	}
 	limit := p.killAt
-	earlier := func(t time.Time) {
-		if limit.IsZero() || t.Before(limit) {
-			limit = t
-		}
-	}
 	if !p.deadline.IsZero() && !p.stoppedFirst {
-		earlier(p.deadline.Add(p.grace))
+		limit = deadline.Earliest(limit, p.deadline.Add(p.grace))
 	}
 	if !p.sent {
-		earlier(p.keeper.born.Add(helloPatience))
+		limit = deadline.Earliest(limit, p.keeper.born.Add(helloPatience))
 	}
 	switch {
 	case limit.IsZero():

@@ -10,6 +10,7 @@ import (
 
 	"golang.org/x/sys/windows"
 
+	"github.com/pinfold-dev/pinfold/platform/internal/deadline"
 	"github.com/pinfold-dev/pinfold/platform/internal/wincmd"
 	"github.com/pinfold-dev/pinfold/platform/internal/winjob"
 	"github.com/pinfold-dev/pinfold/platform/internal/winkeeper"
@@ -169,7 +170,7 @@ func (p *Process) createThroughKeeper() (err error) {
 		if p.sleep(limit, answered) {
 			break
 		}
-		if orders.stopping() && passed(limit) {
+		if orders.stopping() && deadline.Passed(limit) {
 			p.keeperSpent = true
 			p.keeper.Close()
 			<-answered

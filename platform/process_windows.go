@@ -9,6 +9,7 @@ import (
 
 	"golang.org/x/sys/windows"
 
+	"github.com/pinfold-dev/pinfold/platform/internal/deadline"
 	"github.com/pinfold-dev/pinfold/platform/internal/winjob"
 	"github.com/pinfold-dev/pinfold/platform/internal/winkeeper"
 	"github.com/pinfold-dev/pinfold/platform/internal/winpipe"
@@ -91,7 +92,7 @@ func (p *Process) Stop(cause Outcome, sig syscall.Signal, grace time.Duration) {
 	if p.killAt.IsZero() {
 		p.cause, p.polite = cause, sig
 	}
-	p.killAt = earliest(p.killAt, time.Now().Add(grace))
+	p.killAt = deadline.Earliest(p.killAt, time.Now().Add(grace))
 }
 
 // Signal sends a signal to every process of the job.

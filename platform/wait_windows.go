@@ -8,6 +8,7 @@ import (
 
 	"golang.org/x/sys/windows"
 
+	"github.com/pinfold-dev/pinfold/platform/internal/deadline"
 	"github.com/pinfold-dev/pinfold/platform/internal/report"
 	"github.com/pinfold-dev/pinfold/platform/internal/winjob"
 )
@@ -64,7 +65,7 @@ func (p *Process) awaitEnd() Outcome {
 }
 
 func (p *Process) checkDeadline() {
-	if o := p.orders(); !o.stopping() && passed(o.deadline) {
+	if o := p.orders(); !o.stopping() && deadline.Passed(o.deadline) {
 		p.Stop(TimedOut, syscall.SIGTERM, p.grace-time.Since(o.deadline))
 	}
 }
@@ -77,7 +78,7 @@ func (p *Process) cleanUp(cause Outcome) Cleanup {
 	p.lingering = true
 	p.mu.Unlock()
 	lingerEnd := time.Now().Add(report.Linger)
-	if p.await(func(o orders) (bool, time.Time) { return o.stopping(), earliest(lingerEnd, o.deadline) }) {
+	if p.await(func(o orders) (bool, time.Time) { return o.stopping(), deadline.Earliest(lingerEnd, o.deadline) }) {
 		return Verified
 	}
 	if p.spare == "" || p.killed || p.orders().stopping() || p.spare == Released && p.job.Release() != nil {
@@ -120,7 +121,7 @@ func (p *Process) askPolitely() (empty bool) {
 	asked := p.orders()
 	untilKill := func(o orders) (bool, time.Time) { return false, o.killAt }
 	switch {
-	case passed(asked.killAt) || p.command.Handle == 0:
+	case deadline.Passed(asked.killAt) || p.command.Handle == 0:
 		return p.job.Empty()
 	case p.keeper == nil:
 		// On the host's console, SIGINT passes on a Ctrl-C that the job has got too.
@@ -201,7 +202,7 @@ func (p *Process) await(check func(orders) (done bool, until time.Time)) (empty 
 	for p.pause = 0; !p.job.Empty(); {
 		p.sendSignals()
 		done, until := check(p.orders())
-		if done || passed(until) {
+		if done || deadline.Passed(until) {
 			return false
 		}
 		p.sleep(until, nil)
@@ -212,7 +213,7 @@ func (p *Process) await(check func(orders) (done bool, until time.Time)) (empty 
 // sleep waits for any news, but not past until. It says whether event is closed.
 func (p *Process) sleep(until time.Time, event <-chan struct{}) bool {
 	p.pause = min(max(2*p.pause, shortestPause), longestPause)
-	timer := time.NewTimer(time.Until(earliest(until, time.Now().Add(p.pause))))
+	timer := time.NewTimer(time.Until(deadline.Earliest(until, time.Now().Add(p.pause))))
 	defer timer.Stop()
 	select {
 	case <-event:
@@ -224,13 +225,4 @@ func (p *Process) sleep(until time.Time, event <-chan struct{}) bool {
 	case <-timer.C:
 	}
 	return false
-}
-
-func passed(t time.Time) bool { return !t.IsZero() && !time.Now().Before(t) }
-
-func earliest(a, b time.Time) time.Time {
-	if a.IsZero() || !b.IsZero() && b.Before(a) {
-		return b
-	}
-	return a
 }

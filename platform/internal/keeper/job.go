@@ -8,6 +8,7 @@ import (
 
 	"golang.org/x/sys/unix"
 
+	"github.com/pinfold-dev/pinfold/platform/internal/deadline"
 	"github.com/pinfold-dev/pinfold/platform/internal/link"
 	"github.com/pinfold-dev/pinfold/platform/internal/report"
 	"github.com/pinfold-dev/pinfold/platform/internal/tree"
@@ -62,7 +63,7 @@ func (j *job) awaitEnd() {
 	// The children are looked at before the clock and before any message, so
 	// a command that has exited is never relabelled.
 	for j.tree.Reap(); !j.tree.Empty() && !ended(); j.tree.Reap() {
-		if j.obey(); !j.stopping() && passed(j.deadline) {
+		if j.obey(); !j.stopping() && deadline.Passed(j.deadline) {
 			// From the deadline, so that a keeper that is late doesn't add to the grace.
 			j.requestStop(report.TimedOut, unix.SIGTERM, max(0, time.Until(j.deadline)+j.request.Grace))
 		}
@@ -73,7 +74,7 @@ func (j *job) awaitEnd() {
 	}
 	j.lingering = true
 	lingerEnd := after(report.Linger)
-	j.await(func() (bool, time.Time) { return j.stopping(), earliest(lingerEnd, j.deadline) })
+	j.await(func() (bool, time.Time) { return j.stopping(), deadline.Earliest(lingerEnd, j.deadline) })
 	j.cause = ""
 }
 
@@ -101,7 +102,7 @@ func (j *job) stop() (reusable bool) {
 	if !j.stopping() {
 		j.requestStop("", unix.SIGTERM, j.request.Grace)
 	}
-	if !j.tree.Empty() && !passed(j.killAt) {
+	if !j.tree.Empty() && !deadline.Passed(j.killAt) {
 		j.tree.Ask(j.polite, j.killAt)
 		j.await(func() (bool, time.Time) {
 			j.tree.AskAdopted()
@@ -135,7 +136,7 @@ func (j *job) await(check func() (done bool, until time.Time)) {
 	for ; !j.tree.Empty(); j.tree.Reap() {
 		j.obey()
 		done, until := check()
-		if done || passed(until) {
+		if done || deadline.Passed(until) {
 			return
 		}
 		j.sleep(until)
@@ -144,10 +145,10 @@ func (j *job) await(check func() (done bool, until time.Time)) {
 
 // sleep waits for any event, but not past until.
 func (j *job) sleep(until time.Time) {
-	if j.unsent != nil && passed(j.sendAt) {
+	if j.unsent != nil && deadline.Passed(j.sendAt) {
 		j.tell()
 	} else if j.unsent != nil {
-		until = earliest(until, j.sendAt)
+		until = deadline.Earliest(until, j.sendAt)
 	}
 	d := link.Never
 	if !until.IsZero() {
@@ -179,7 +180,7 @@ func (j *job) obey() {
 	}
 	// All on one snapshot, so that many of them can't hold off the deadline.
 	// Repeats would merge in the kernel too.
-	if signals != nil && !passed(j.killAt) {
+	if signals != nil && !deadline.Passed(j.killAt) {
 		j.tree.Signal(slices.Compact(signals))
 	}
 	if j.ending() {
@@ -194,7 +195,7 @@ func (j *job) requestStop(cause report.Outcome, polite unix.Signal, grace time.D
 	if !j.stopping() {
 		j.cause, j.polite = cause, polite
 	}
-	j.killAt = earliest(j.killAt, after(grace))
+	j.killAt = deadline.Earliest(j.killAt, after(grace))
 }
 
 func after(d time.Duration) time.Time {
@@ -202,13 +203,4 @@ func after(d time.Duration) time.Time {
 		return time.Time{}
 	}
 	return time.Now().Add(d)
-}
-
-func passed(t time.Time) bool { return !t.IsZero() && !time.Now().Before(t) }
-
-func earliest(a, b time.Time) time.Time {
-	if a.IsZero() || !b.IsZero() && b.Before(a) {
-		return b
-	}
-	return a
 }
