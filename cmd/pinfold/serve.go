@@ -16,9 +16,13 @@ import (
 	"github.com/pinfold-dev/pinfold/platform"
 )
 
-// flushPatience is how long an ending server waits for its client to take the
-// last replies.
-const flushPatience = time.Second
+const (
+	// flushPatience is how long an ending server waits for its client to take the
+	// last replies.
+	flushPatience = time.Second
+	// deathPatience is how long a death may show after the request that it cut off.
+	deathPatience = 250 * time.Millisecond
+)
 
 func serveCommand() *cobra.Command {
 	var hostPID int
@@ -86,5 +90,23 @@ func serve(ctx context.Context, host *platform.RemoteHost) (err error) {
 	}
 	session.Close()
 	replies.Flush(flushPatience)
+	if err == nil || clientLeft(host, err) {
+		return nil
+	}
 	return err
+}
+
+// clientLeft says whether err only shows that the client has gone. That is no
+// fault to print on the stderr that it leaves behind.
+func clientLeft(host *platform.RemoteHost, err error) bool {
+	// This is how a socket ends that was closed with replies unread.
+	if errors.Is(err, syscall.ECONNRESET) {
+		return true
+	}
+	select {
+	case <-host.Gone():
+		return true
+	case <-time.After(deathPatience):
+		return false
+	}
 }
