@@ -83,7 +83,7 @@ func (p *Process) armBackstop() {
 	default:
 		limit = limit.Add(nudgeAfter)
 	}
-	_ = p.keeper.socket.SetReadDeadline(limit) // the socket stays open while we hold the keeper
+	_ = p.keeper.watched().SetReadDeadline(limit) // the socket stays open while we hold the keeper
 }
 
 // blameTakeOver gives the job the outcome that led to the guard's report.

@@ -3,10 +3,10 @@
 package platform
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 	"os"
-	"syscall"
 	"time"
 
 	"golang.org/x/sys/unix"
@@ -21,11 +21,11 @@ const sendPatience = 500 * time.Millisecond
 
 // keeperLink is the host's hold on one guard and its keeper.
 type keeperLink struct {
-	socket *os.File
-	raw    syscall.RawConn
-	// fd is the socket's number, for the one goroutine that receives. Only
-	// retire closes it, after which nobody has the link.
-	fd    int
+	// fd is the socket. Only an idle link's may change, and only abandon closes
+	// it, after which nobody has the link.
+	fd int
+	// file holds fd while Go's poller watches it, and is otherwise nil.
+	file  *os.File
 	inbox link.Reader
 	frame []byte
 	guard guardHandle
@@ -52,9 +52,28 @@ func startKeeper(path string, state hostState) (*keeperLink, error) {
 		return nil, keeperStartError(path, err)
 	}
 	_ = unix.SetNonblock(ours, true) // can't fail on a new socket
-	k := &keeperLink{socket: os.NewFile(uintptr(ours), "keeper"), fd: ours, guard: guard, path: path, state: state, born: time.Now()}
-	k.raw, _ = k.socket.SyscallConn() // fails only for a nil file
-	return k, nil
+	return &keeperLink{fd: ours, guard: guard, path: path, state: state, born: time.Now()}, nil
+}
+
+// watched gives the socket to Go's poller, for a goroutine that must wait on it.
+// Its first call for a job is under Process.mu, or before anyone else has the job.
+func (k *keeperLink) watched() *os.File {
+	if k.file == nil {
+		k.file = os.NewFile(uintptr(k.fd), "keeper")
+	}
+	return k.file
+}
+
+// unwatch takes an idle link's socket back, since every message on a watched
+// one also wakes the poller's thread. The poller lets go only of what is closed.
+func (k *keeperLink) unwatch() {
+	if k.file == nil {
+		return
+	}
+	if fd, err := duplicate(k.file); err == nil {
+		k.file.Close()
+		k.fd, k.file = fd, nil
+	}
 }
 
 // guardEnvironment is what a guard and its keeper need to run.
@@ -118,33 +137,39 @@ func (k *keeperLink) send(m link.Message, files []int) error {
 	if cap(frame) <= largestKept {
 		k.frame = frame
 	}
-	var sendErr error
-	armed := false
-	waitErr := k.raw.Write(func(fd uintptr) bool {
-		for len(frame) > 0 {
-			var n int
-			if n, sendErr = link.Send(int(fd), frame, files); errors.Is(sendErr, unix.EAGAIN) {
-				armed = k.socket.SetWriteDeadline(time.Now().Add(sendPatience)) == nil
-				return false
-			} else if sendErr != nil {
-				break
-			}
-			frame, files = frame[n:], nil
-		}
-		return true
-	})
-	if armed {
-		_ = k.socket.SetWriteDeadline(time.Time{})
+	sent, err := link.Send(k.fd, frame, files)
+	if errors.Is(err, unix.EAGAIN) {
+		err = k.sendPatiently(frame, files)
+	} else if err == nil && sent < len(frame) {
+		err = k.sendPatiently(frame[sent:], nil)
 	}
-	if waitErr != nil {
-		sendErr = waitErr
-	}
-	if sendErr != nil {
+	if err != nil {
 		// No later message may complete this one. The keeper takes the end of
 		// the stream as the host's death, and ends its job.
 		k.hangUp()
 	}
-	return sendErr
+	return err
+}
+
+// sendPatiently writes what a full socket didn't take.
+func (k *keeperLink) sendPatiently(frame []byte, files []int) (err error) {
+	socket := k.watched()
+	defer socket.SetWriteDeadline(time.Time{}) //nolint:errcheck // it stays open while we hold the keeper
+	raw, _ := socket.SyscallConn()             // fails only for a nil file
+	late := raw.Write(func(fd uintptr) bool {
+		for len(frame) > 0 {
+			var sent int
+			if sent, err = link.Send(int(fd), frame, files); errors.Is(err, unix.EAGAIN) {
+				_ = socket.SetWriteDeadline(time.Now().Add(sendPatience))
+				return false
+			} else if err != nil {
+				break
+			}
+			frame, files = frame[sent:], nil
+		}
+		return true
+	})
+	return cmp.Or(late, err)
 }
 
 // receiveNow returns a message that has arrived, or nil.
@@ -167,8 +192,9 @@ func (k *keeperLink) receive() (m link.Message, err error) {
 		m, err = k.receiveNow()
 		return m != nil || err != nil
 	}
+	raw, _ := k.watched().SyscallConn() // fails only for a nil file
 	// If the host itself was held up, the deadline has passed but the message is there.
-	if late := k.raw.Read(attempt); late != nil && !attempt(0) {
+	if late := raw.Read(attempt); late != nil && !attempt(0) {
 		return nil, late
 	}
 	return m, err
@@ -187,16 +213,17 @@ func (k *keeperLink) retire() {
 func (k *keeperLink) abandon() <-chan struct{} {
 	k.hangUp()
 	k.guard.signal(unix.SIGCONT) // a stopped guard would never exit
-	_ = k.socket.SetReadDeadline(time.Time{})
+	socket := k.watched()
+	_ = socket.SetReadDeadline(time.Time{})
 	reaped := make(chan struct{})
 	go func() {
 		var scrap [256]byte
 		for {
-			if _, err := k.socket.Read(scrap[:]); err != nil {
+			if _, err := socket.Read(scrap[:]); err != nil {
 				break
 			}
 		}
-		k.socket.Close()
+		socket.Close()
 		k.guard.reap()
 		close(reaped)
 	}()

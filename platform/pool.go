@@ -55,7 +55,6 @@ func (p *keeperPool) takeMatch(path string, state hostState) *keeperLink {
 }
 
 func (p *keeperPool) put(k *keeperLink) {
-	_ = k.socket.SetReadDeadline(time.Time{}) // the last job's backstop
 	p.mu.Lock()
 	defer p.mu.Unlock()
 	if !k.state.comparable || len(p.idle) == maxIdle {

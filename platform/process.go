@@ -217,6 +217,11 @@ func (p *Process) letKeeperGo() {
 	switch {
 	case k == nil:
 	case p.report != nil && p.report.Reusable, p.startErr != nil && k.greeted && !p.takenOver:
+		if p.waiting {
+			_ = k.watched().SetReadDeadline(time.Time{}) // this job's backstop
+		} else {
+			k.unwatch() // the next job may well be as short
+		}
 		pool.put(k)
 	case p.report != nil && p.report.Cleanup == emptyProof:
 		k.retire()
