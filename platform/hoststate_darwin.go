@@ -74,3 +74,6 @@ func readUmask() int {
 	}
 	return everything &^ int(file.Mode)
 }
+
+// forgetCaller has nothing to forget: no file stays open between launches.
+func forgetCaller() {}

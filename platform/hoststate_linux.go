@@ -3,7 +3,6 @@ package platform
 import (
 	"bytes"
 	"encoding/binary"
-	"errors"
 	"fmt"
 	"runtime"
 	"strconv"
@@ -28,13 +27,15 @@ type hostState struct {
 }
 
 // The namespaces that a child joins.
-var namespaces = [...]string{"mnt", "net", "ipc", "uts", "user", "cgroup", "pid_for_children", "time_for_children"}
+var namespaces = [...]string{
+	"ns/mnt", "ns/net", "ns/ipc", "ns/uts", "ns/user", "ns/cgroup", "ns/pid_for_children", "ns/time_for_children",
+}
 
 // currentState describes the calling thread, which must be locked.
 func currentState() (hostState, error) {
-	state, err := readState("/proc/thread-self", 0, unix.Gettid())
+	state, err := readCaller()
 	switch {
-	case errors.Is(err, unix.EMFILE), errors.Is(err, unix.ENFILE):
+	case isOutOfFiles(err):
 		return state, fmt.Errorf("cannot read this thread's privileges: %w", err)
 	case err != nil:
 		return state, fmt.Errorf("%w: /proc is missing, or belongs to another PID namespace", ErrUnsupported)
@@ -47,16 +48,30 @@ func currentState() (hostState, error) {
 	return state, err
 }
 
-// readState describes thread tid of process pid, where zero is this one, from
-// its directory in /proc. What can't be read counts as a value of its own.
-func readState(path string, pid, tid int) (hostState, error) {
-	dir, err := unix.Open(path, unix.O_PATH|unix.O_DIRECTORY|unix.O_CLOEXEC, 0)
+func readCaller() (hostState, error) {
+	tid, d := unix.Gettid(), lastCaller.Swap(nil)
+	if d != nil && d.tid == tid {
+		// This fails if the number was an earlier thread's.
+		if state, err := d.readState(0); err == nil {
+			rememberCaller(d)
+			return state, nil
+		}
+	}
+	d.close()
+	d, err := openThreadDir("/proc/thread-self", tid)
 	if err != nil {
 		return hostState{}, err
 	}
-	defer unix.Close(dir)
+	defer rememberCaller(d)
+	return d.readState(0)
+}
+
+// readState describes the thread, which is process pid's, or for zero this
+// one's. What can't be read counts as a value of its own.
+func (d *threadDir) readState(pid int) (hostState, error) {
+	dir, tid := d.dir, d.tid
 	var statusSpace, factSpace [2048]byte
-	status, err := procfs.AppendFile(statusSpace[:0], dir, "status")
+	status, err := d.appendFile(statusSpace[:0], 0)
 	if err != nil {
 		return hostState{}, err
 	}
@@ -67,7 +82,7 @@ func readState(path string, pid, tid int) (hostState, error) {
 	var target [64]byte
 	// Even without capabilities: the thread may have left first, and dropped them then.
 	for _, name := range namespaces {
-		n, _ := unix.Readlinkat(dir, "ns/"+name, target[:])
+		n, _ := unix.Readlinkat(dir, name, target[:])
 		facts = append(append(facts, target[:max(n, 0)]...), 0)
 	}
 	var root unix.Statx_t
@@ -77,8 +92,8 @@ func readState(path string, pid, tid int) (hostState, error) {
 		root.Ino, root.Mnt_id = stat.Ino, stat.Dev
 	}
 	facts = appendNumbers(facts, root.Ino, root.Mnt_id, uint64(root.Dev_major), uint64(root.Dev_minor))
-	for _, name := range []string{"cgroup", "attr/current", "oom_score_adj"} {
-		facts, _ = procfs.AppendFile(append(facts, 0), dir, name)
+	for file := 1; file < len(threadFiles); file++ {
+		facts, _ = d.appendFile(append(facts, 0), file)
 	}
 	for resource := range unix.RLIMIT_RTTIME + 1 {
 		var limit unix.Rlimit

@@ -90,8 +90,12 @@ func (p *Process) findKeeper(path string, state hostState) error {
 		}
 		p.keeper.retire()
 	}
-	var err error
-	p.keeper, err = startKeeper(path, state)
+	// The host may have left the /proc that we hold, and must keep no way back to it.
+	forgetCaller()
+	state, err := currentState()
+	if err == nil {
+		p.keeper, err = startKeeper(path, state)
+	}
 	return err
 }
 

@@ -79,6 +79,8 @@ func (p *keeperPool) expire() {
 	}
 	if p.expiry = nil; len(p.idle) > 0 {
 		p.expiry = time.AfterFunc(idleLife, p.expire)
+	} else {
+		forgetCaller()
 	}
 }
 
@@ -113,6 +115,7 @@ func CloseIdleKeepers() {
 	}
 	pool.idle = nil
 	pool.mu.Unlock()
+	forgetCaller()
 
 	leaving.mu.Lock()
 	pending := slices.Clone(leaving.reaped)

@@ -39,7 +39,12 @@ func (h *RemoteHost) watch() error {
 }
 
 func (h *RemoteHost) readState(thread int) (hostState, error) {
-	return readState(fmt.Sprintf("/proc/%d/task/%d", h.pid, thread), h.pid, thread)
+	d, err := openThreadDir(fmt.Sprintf("/proc/%d/task/%d", h.pid, thread), thread)
+	if err != nil {
+		return hostState{}, err
+	}
+	defer d.close()
+	return d.readState(h.pid)
 }
 
 // check fails unless this process, whose state is own, can still stand in for

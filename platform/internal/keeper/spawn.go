@@ -55,6 +55,10 @@ func spawn(request *link.Start, files []int) (pid int, readEnds []int, failure *
 		Sys: &syscall.SysProcAttr{Setsid: true},
 	})
 	if err != nil {
+		// Exec has the same errors for a program's interpreter as for the program.
+		if missing := unix.Stat(program, new(unix.Stat_t)); missing != nil {
+			return 0, nil, failed(link.StepLookup, missing)
+		}
 		return 0, nil, failed(link.StepExec, err)
 	}
 	return pid, files[given:], nil
@@ -68,9 +72,8 @@ func failed(step link.Step, err error) *link.Failed {
 // lookUp finds a program as execvp does, in the command's own PATH and from
 // its own directory.
 func lookUp(name string, env []string) (string, error) {
-	var stat unix.Stat_t
 	if strings.Contains(name, "/") {
-		return name, unix.Stat(name, &stat)
+		return name, nil
 	}
 	path := defaultPath
 	for _, entry := range env {
@@ -84,6 +87,7 @@ func lookUp(name string, env []string) (string, error) {
 		if dir == "" {
 			dir = "."
 		}
+		var stat unix.Stat_t
 		file := dir + "/" + name
 		if unix.Stat(file, &stat) != nil || stat.Mode&unix.S_IFMT == unix.S_IFDIR {
 			continue
