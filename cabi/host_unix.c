@@ -10,6 +10,9 @@
 #include <stdlib.h>
 #include <sys/socket.h>
 #include <unistd.h>
+#ifdef __linux__
+#include <sys/prctl.h>
+#endif
 
 #include "_cgo_export.h"
 
@@ -37,6 +40,20 @@ static void close_inputs_in_child(void) {
   inputs_end = 0;
 }
 
+/* Go's monitor thread wakes every 70 µs while Go is in use, and takes a tenth of
+ * a short command's time from it. Only the slack that it is born with can slow
+ * it down. Go's other threads get the host's back in pinfold_glue_shield_thread. */
+static void use_monitors_slack(int monitors) {
+#ifdef __linux__
+  enum { millisecond = 1000000 };
+  static long hosts;
+  if (monitors) hosts = prctl(PR_GET_TIMERSLACK, 0L, 0L, 0L, 0L);
+  if (hosts > 0) prctl(PR_SET_TIMERSLACK, monitors ? (long)millisecond : hosts, 0L, 0L, 0L);
+#else
+  (void)monitors;
+#endif
+}
+
 static void remember_host(void) {
   loader = getpid();
   getrlimit(RLIMIT_NOFILE, &open_files);
@@ -55,12 +72,14 @@ static void remember_host_once(void) {
 __attribute__((constructor(101))) static void before_go(void) {
   sigset_t all;
   remember_host_once();
+  use_monitors_slack(1);
   sigfillset(&all);
   pthread_sigmask(SIG_SETMASK, &all, &loaders_mask);
 }
 
 __attribute__((constructor)) static void after_go(void) {
   pthread_sigmask(SIG_SETMASK, &loaders_mask, NULL);
+  use_monitors_slack(0);
   pthread_atfork(NULL, NULL, close_inputs_in_child);
 }
 
@@ -102,6 +121,7 @@ void pinfold_glue_before_call(void) {
 
 void pinfold_glue_shield_thread(void) {
   sigset_t hosts;
+  use_monitors_slack(0);
   sigemptyset(&hosts);
   sigaddset(&hosts, SIGCHLD);
   sigaddset(&hosts, SIGPROF);

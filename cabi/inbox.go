@@ -24,6 +24,9 @@ type inbox struct {
 	mu      sync.Mutex
 	replies []dispatch.Reply
 	notify  func()
+	// announced says that no reply has been taken since the last notification.
+	// So a watcher that expects no more replies need not look for one.
+	announced bool
 }
 
 func newInbox(session *dispatch.Session) *inbox {
@@ -40,7 +43,8 @@ func (in *inbox) put(reply dispatch.Reply) {
 	}
 	in.replies = append(in.replies, reply)
 	in.wakeReceiver()
-	if len(in.replies) == 1 && in.notify != nil {
+	if !in.announced && in.notify != nil {
+		in.announced = true
 		in.notify()
 	}
 }
@@ -84,7 +88,7 @@ func (in *inbox) pop() (reply dispatch.Reply, ok bool) {
 	if len(in.replies) == 0 {
 		return reply, false
 	}
-	reply, in.replies[0] = in.replies[0], reply
+	reply, in.replies[0], in.announced = in.replies[0], reply, false
 	if in.replies = in.replies[1:]; len(in.replies) > 0 {
 		in.wakeReceiver() // another thread may wait too
 	}

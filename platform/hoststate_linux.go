@@ -42,6 +42,8 @@ func currentState() (hostState, error) {
 	}
 	securebits, _ := unix.PrctlRetInt(unix.PR_GET_SECUREBITS, 0, 0, 0, 0)
 	state.privileges += strconv.Itoa(securebits)
+	timerSlack, _ := unix.PrctlRetInt(unix.PR_GET_TIMERSLACK, 0, 0, 0, 0)
+	state.placement += strconv.Itoa(timerSlack)
 	if state.umask < 0 {
 		state.umask, err = umaskOnSpareThread()
 	}

@@ -71,7 +71,8 @@ async function launch(message, how) {
   let called;
   for (let attempt = 1; ; attempt++) {
     const { link, exchange } = address(message, how);
-    const now = `${identity()} ${JSON.stringify(message.host.cwd)}`;
+    // Only a server is ever asked again.
+    const now = link.transport === "stdio" ? `${identity()} ${JSON.stringify(message.host.cwd)}` : "";
     called ??= now;
     if (now !== called) {
       throw toError({

@@ -49,6 +49,7 @@ class Library extends Connection {
   #turnScheduled = false;
   #resting = false;
   #repliesWaiting = false;
+  #takenThisTurn = 0;
   /** @type {unknown} */
   #probedEnv;
   #envIsNative = false;
@@ -132,24 +133,22 @@ class Library extends Connection {
     return this.#native.wait(BLOCK_MS);
   }
 
-  /** Replies are taken once a turn. Node would go on calling this while they come, and starve its timers. */
   #wake() {
     this.#repliesWaiting = true;
-    if (!this.#turnScheduled) this.#takeReplies();
+    this.#takeReplies();
   }
 
+  /** Node would go on calling `wake` while replies come, and starve its timers. So only so many are taken in a turn. */
   #takeReplies() {
-    this.#scheduleTurn();
-    this.#launches = 0;
-    for (let taken = 0; taken < REPLIES_PER_TURN; taken++) {
+    while (this.#repliesWaiting) {
+      if (this.#takenThisTurn === REPLIES_PER_TURN) return this.#scheduleTurn();
+      this.#launches = 0;
       const json = this.#native.take();
-      if (json === undefined) {
-        this.#repliesWaiting = false;
-        return;
+      if (json !== undefined) {
+        this.#takenThisTurn++;
+        this.deliver(JSON.parse(json), this.#body);
       }
-      this.deliver(JSON.parse(json), this.#body);
-      // The look that finds nothing can wait for the next turn, and the caller need not.
-      if (this.pending.size === 0) return;
+      this.#repliesWaiting = json !== undefined && this.pending.size > 0;
     }
   }
 
@@ -159,7 +158,8 @@ class Library extends Connection {
     setImmediate(() => {
       this.#turnScheduled = false;
       if (this.#deferred.size > 0 && !this.#resting) this.#sendNext();
-      if (this.#repliesWaiting) this.#takeReplies();
+      this.#takenThisTurn = 0;
+      this.#takeReplies();
     });
   }
 

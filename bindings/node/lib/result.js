@@ -1,31 +1,10 @@
 "use strict";
 
 const { WHOLE } = require("./connection.js");
-const { camelCase } = require("./errors.js");
 const { connection } = require("./transport.js");
 
 /** @import {Body} from "./connection.js" */
 /** @typedef {import("../index.js").Result<any>} Result */
-
-/** @type {Record<string, string>} */
-const camelNames = Object.create(null);
-
-/**
- * @param {any} value
- * @returns {any}
- */
-function camelKeys(value) {
-  if (typeof value !== "object" || value === null) return value;
-  if (Array.isArray(value)) return value.map(camelKeys);
-  /** @type {Record<string, unknown>} */
-  const converted = {};
-  for (const name in value) {
-    if (name === "stdout_size" || name === "stderr_size" || name === "size" || name === "binary") continue;
-    camelNames[name] ??= camelCase(name);
-    converted[camelNames[name]] = camelKeys(value[name]);
-  }
-  return converted;
-}
 
 /**
  * @param {any} wire
@@ -43,14 +22,38 @@ function toResult(wire, body) {
     outputs.push(output);
     return output;
   };
-  const result = camelKeys(wire);
-  result.stdout = next(wire.stdout_size);
-  result.stderr = next(wire.stderr_size);
-  const extras = result.extraOutputs ?? [];
-  result.extraOutputs = {};
-  for (const [index, { fd, ...totals }] of extras.entries()) {
-    result.extraOutputs[fd] = { data: next(wire.extra_outputs[index].size), ...totals };
-  }
+  const { usage } = wire;
+  const result = /** @type {Result} */ ({
+    outcome: wire.outcome,
+    ok: wire.ok,
+    pid: wire.pid,
+    exitCode: wire.exit_code,
+    signal: wire.signal,
+    signalNumber: wire.signal_number,
+    stdout: next(wire.stdout_size),
+    stderr: next(wire.stderr_size),
+    truncated: wire.truncated,
+    stdoutBytes: wire.stdout_bytes,
+    stdoutLines: wire.stdout_lines,
+    stdoutTruncated: wire.stdout_truncated,
+    stderrBytes: wire.stderr_bytes,
+    stderrLines: wire.stderr_lines,
+    stderrTruncated: wire.stderr_truncated,
+    extraOutputs: {},
+    containment: wire.containment,
+    mechanism: wire.mechanism,
+    cleanup: wire.cleanup,
+    leftovers: wire.leftovers.slice(),
+    durationMs: wire.duration_ms,
+    usage: {
+      cpuMs: usage.cpu_ms,
+      userMs: usage.user_ms,
+      systemMs: usage.system_ms,
+      peakMemoryBytes: usage.peak_memory_bytes,
+    },
+    spill: wire.spill && { ...wire.spill },
+  });
+  for (const { fd, size, ...totals } of wire.extra_outputs) result.extraOutputs[fd] = { data: next(size), ...totals };
   // Not enumerable, so the result still clones, compares and serializes as plain data.
   return Object.defineProperty(result, "render", { value: renderer(wire, outputs) });
 }

@@ -237,7 +237,8 @@ class Mailbox(Inbox):
     def deliver_all(self, timeout_ms: int) -> None:
         """Hand out replies until none comes in time, or the session is closed."""
         while (status := self._deliver_next(timeout_ms)) == _OK:
-            pass
+            if not (timeout_ms or self._waiting):
+                return  # The bell will ring for the next.
         while status != _EMPTY and self._waiting:
             request_id, deliver = self._waiting.popitem()
             deliver(_refusal(request_id, status))
