@@ -11,7 +11,7 @@ const LIBRARY = windows ? "pinfold.dll" : `libpinfold.${process.platform === "da
 /** Asks the process's own mappings, which is far quicker than `process.report`. Only glibc has fixed file names. */
 function isMusl() {
   const maps = "/proc/self/maps";
-  return linux && fs.existsSync(maps) && !/\/libc(\.so\.6|-2\.\d+\.so)/.test(fs.readFileSync(maps, "latin1"));
+  return linux && fs.existsSync(maps) && !/\/libc(\.so\.6|-2\.\d+\.so)/.test(fs.readFileSync(maps, "utf8"));
 }
 
 /** @param {string} name */
