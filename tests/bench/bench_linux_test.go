@@ -51,7 +51,8 @@ func BenchmarkPeers(b *testing.B) {
 		w.stop()
 	}
 	sections := map[string]string{
-		"machine": machine(b), "headlines": headlineTable(headlines), "features": featureTable(features),
+		"machine": machine(b), "headlines": headlineTable(headlines),
+		"features": featureTable(features, everywhere), "elsewhere": featureTable(features, elsewhere),
 	}
 	if wanted("Resources") {
 		sections["resources"] = resourceTable(b)
@@ -59,7 +60,7 @@ func BenchmarkPeers(b *testing.B) {
 	if wanted("Cleanup") {
 		sections["cleanup"] = cleanupTable(b)
 	}
-	for _, name := range []string{"machine", "headlines", "features", "resources", "cleanup"} {
+	for _, name := range []string{"machine", "headlines", "features", "elsewhere", "resources", "cleanup"} {
 		fmt.Println(sections[name])
 	}
 	if *record {
@@ -96,7 +97,7 @@ func run(b *testing.B, hosts workers, r race) finish {
 		slices.Sort(times)
 	}
 	for _, p := range r.pairs {
-		if p.ours.host != "C" && p.peer.host != "C" {
+		if p.peer.host != "C" {
 			require.Equal(b, counts[p.peer.key()], counts[p.ours.key()], "%s: %s and %s did different work", r.title, p.ours.key(), p.peer)
 		}
 	}

@@ -50,6 +50,8 @@ func interfaceName(c contender) string {
 	switch {
 	case c.label != "":
 		return "CLI"
+	case c.name == "CLI", c.name == "plugin":
+		return c.name
 	case c.name != "pinfold":
 		return c.host + ", `" + c.name + "`"
 	}
@@ -76,9 +78,9 @@ func headlineTable(finishes []finish) string {
 	return table(rows)
 }
 
-func featureTable(finishes []finish) string {
+func featureTable(finishes []finish, columns []pair) string {
 	rows := [][]string{{"Work"}}
-	for _, p := range everywhere {
+	for _, p := range columns {
 		rows[0] = append(rows[0], interfaceName(p.ours))
 	}
 	// Each feature's two sizes side by side.
@@ -88,8 +90,12 @@ func featureTable(finishes []finish) string {
 			f = finishes[i/2+i%2*half]
 		}
 		row := []string{f.title}
-		for _, p := range f.pairs {
-			row = append(row, figure(f.of(p.ours).median())+" ms, "+f.ratio(p))
+		for _, p := range columns {
+			if f.of(p.ours) == nil {
+				row = append(row, "")
+			} else {
+				row = append(row, figure(f.of(p.ours).median())+" ms, "+f.ratio(p))
+			}
 		}
 		rows = append(rows, row)
 	}

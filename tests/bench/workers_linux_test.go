@@ -1,7 +1,9 @@
 package bench
 
 import (
+	"bytes"
 	"encoding/json"
+	"fmt"
 	"io"
 	"os"
 	"os/exec"
@@ -45,7 +47,7 @@ func (c contender) under(label string, wrapper ...string) contender {
 func hostCommand(host string) *exec.Cmd {
 	language, variant, _ := strings.Cut(host, ", ")
 	argv := map[string][]string{
-		"Go":     {inCheckout("build/bench/goworker")},
+		"Go":     {inCheckout("build/bench/goworker"), inCheckout("build")},
 		"Node":   {os.Getenv("BENCH_NODE"), inCheckout("tests/bench/workers/worker.mjs")},
 		"Bun":    {inCheckout("tests/bench/workers/node_modules/@oven/bun-linux-x64/bin/bun"), inCheckout("tests/bench/workers/worker.mjs")},
 		"Python": {inCheckout("build/bench/venv/bin/python"), inCheckout("tests/bench/workers/worker.py")},
@@ -108,17 +110,38 @@ func (ws workers) time(b testing.TB, c contender, work order.Work, runs int) ord
 }
 
 func timeInC(b testing.TB, c contender, work order.Work, runs int) (reply order.Reply) {
-	program, args := "build/bench/floor", slices.Concat(c.wrapper, work.Argv)
+	cmd := exec.Command(inCheckout("build/bench/floor"), slices.Concat([]string{strconv.Itoa(runs)}, c.wrapper, work.Argv)...)
 	if c.name == "pinfold" {
-		argv, _ := json.Marshal(work.Argv)
-		program, args = "build/bench/abi", []string{string(argv)}
+		cmd = exec.Command(inCheckout("build/bench/abi"), strconv.Itoa(runs), work.Kind, strconv.Itoa(max(work.Callers, 1)), strconv.Itoa(work.InputSize))
+		cmd.Stdin = bytes.NewReader(specOf(work))
 	}
-	out, err := exec.Command(inCheckout(program), append([]string{strconv.Itoa(runs)}, args...)...).Output()
+	out, err := cmd.Output()
 	require.NoError(b, err, c.key())
-	for field := range strings.FieldsSeq(string(out)) {
-		ms, err := strconv.ParseFloat(field, 64)
+	for line := range strings.Lines(string(out)) {
+		var ms float64
+		_, err := fmt.Sscan(line, &ms, &reply.Count)
 		require.NoError(b, err)
 		reply.MS = append(reply.MS, ms)
 	}
 	return reply
+}
+
+// specOf is the work as the protocol has it.
+func specOf(work order.Work) []byte {
+	spec := map[string]any{"argv": work.Argv}
+	set := func(wanted bool, name string, value any) {
+		if wanted {
+			spec[name] = value
+		}
+	}
+	set(work.Whole, "max_output_bytes", nil)
+	set(work.Encoding != "", "encoding", work.Encoding)
+	set(work.Clean, "clean", true)
+	set(work.Env != nil, "env", work.Env)
+	set(work.InputSize > 0, "input", true)
+	set(work.File != "", "spill", work.File)
+	set(work.LiveFormat() != "", "live", true)
+	set(work.LiveFormat() != "", "live_format", work.LiveFormat())
+	text, _ := json.Marshal(spec) // these values always have a form
+	return text
 }

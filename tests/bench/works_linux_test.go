@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"os"
 	"path/filepath"
+	"slices"
 	"strings"
 	"testing"
 
@@ -53,6 +54,9 @@ var (
 		{inGo, osExec, 1}, {inNode, childProcess, 1}, {inPython, subprocess, 1}, {inAio, asyncio, 1},
 		{in("Node, stdio", "pinfold"), childProcess, 1}, {in("Python, stdio", "pinfold"), subprocess, 1},
 	}
+	// C, the shell and a plugin have no such few lines, so Go's stand in.
+	fromPlugin = in("Go", "plugin")
+	elsewhere  = []pair{{inC, osExec, 1}, {in("Go", "CLI"), osExec, 1}, {fromPlugin, osExec, 1}}
 )
 
 func headlineRaces() []race {
@@ -113,7 +117,11 @@ func featureRaces(b testing.TB) (races []race) {
 			env[fmt.Sprint("VARIABLE_", i)] = strings.Repeat("v", 100)
 		}
 		add := func(title string, work order.Work) {
-			races = append(races, race{title: title, work: work, rounds: 5, batch: 1 + 3/scale, pairs: everywhere})
+			pairs := slices.Concat(everywhere, elsewhere)
+			if work.Kind == "spill" {
+				pairs = pairs[:len(pairs)-1] // no policy grants it
+			}
+			races = append(races, race{title: title, work: work, rounds: 5, batch: 1 + 3/scale, pairs: pairs})
 		}
 		sized := func(title string) string { return fmt.Sprintf("%s, %d MB", title, size/1e6) }
 		add(sized("Capture"), order.Work{Kind: "capture", Whole: true, Argv: plain})
@@ -128,5 +136,5 @@ func featureRaces(b testing.TB) (races []race) {
 		add(fmt.Sprint(scale*10, ",000 writes of 8 bytes"), order.Work{Kind: "capture", Argv: []string{"dd", "if=/dev/zero", "bs=8", fmt.Sprint("count=", scale*10_000), "status=none"}})
 		add(fmt.Sprint(len(env), " more variables"), order.Work{Kind: "capture", Argv: echo, Env: env})
 	}
-	return append(races, race{title: "64 callers at once", work: order.Work{Kind: "capture", Argv: echo, Callers: 64}, rounds: 5, batch: 3, pairs: everywhere})
+	return append(races, race{title: "64 callers at once", work: order.Work{Kind: "capture", Argv: echo, Callers: 64}, rounds: 5, batch: 3, pairs: slices.Concat(everywhere, elsewhere)})
 }

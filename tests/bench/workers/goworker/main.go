@@ -34,9 +34,7 @@ func withPinfold(work *order.Work, input []byte) int {
 	ctx, spec := context.Background(), core.Spec{Argv: work.Argv, Input: input, Encoding: work.Encoding, Clean: &work.Clean, Spill: &work.File}
 	switch work.Kind {
 	case "stream", "lines":
-		if spec.LiveAll, spec.LiveFormat = true, core.LiveBytes; work.Kind == "lines" {
-			spec.LiveFormat = core.LiveLines
-		}
+		spec.LiveAll, spec.LiveFormat = true, core.LiveFormat(work.LiveFormat())
 		job, count := must(core.Start(ctx, spec)), 0
 		for chunk := range job.Chunks(ctx) {
 			if work.Kind == "stream" {
@@ -122,13 +120,16 @@ func streamExec(work *order.Work, cmd *exec.Cmd) (count int) {
 }
 
 func main() {
-	contenders := map[string]func(*order.Work, []byte) int{"pinfold": withPinfold, "os/exec": withExec}
+	contenders := map[string]func(*order.Work, []byte) int{"pinfold": withPinfold, "os/exec": withExec, "CLI": withCLI}
 	for requests, replies := json.NewDecoder(os.Stdin), json.NewEncoder(os.Stdout); ; {
 		var request order.Request
 		if requests.Decode(&request) != nil {
 			return
 		}
 		work, act := &request.Work, contenders[request.Contender]
+		if request.Contender == "plugin" {
+			act = throughPlugin(work)
+		}
 		var input []byte
 		if work.InputSize > 0 {
 			input = bytes.Repeat([]byte("x"), work.InputSize)

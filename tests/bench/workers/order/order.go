@@ -20,6 +20,11 @@ type Work struct {
 	WatchLoop  bool              `json:"watch_loop,omitempty"`
 }
 
+// LiveFormat is pinfold's option for the kinds that read live output, and otherwise empty.
+func (w *Work) LiveFormat() string {
+	return map[string]string{"stream": "bytes", "lines": "lines"}[w.Kind]
+}
+
 // Request asks a contender to do some work several times.
 type Request struct {
 	Contender string `json:"contender"`
