@@ -39,7 +39,7 @@ func (u *unknownFields[T]) setIn(value *T) string {
 
 func isRequestField(name string) bool {
 	switch name {
-	case "Envelope", "Job", "Target", "AsRun", "Canceled", "Timeout", "Grace", "Signal", "FD", "FDs", "Cursor",
+	case "Envelope", "Job", "Target", "AsRun", "Canceled", "Document", "Timeout", "Grace", "Signal", "FD", "FDs", "Cursor",
 		"Text", "Pattern", "Result", "Options", "Spec", "Body", "Hold":
 		return true
 	}

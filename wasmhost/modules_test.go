@@ -4,6 +4,7 @@ import (
 	"bytes"
 	"context"
 	"encoding/binary"
+	"math/rand/v2"
 	"runtime"
 	"slices"
 	"strings"
@@ -22,6 +23,7 @@ type sketch struct {
 	call, helper, init string
 	without, wasi      string
 	memory, table      string
+	data               []string
 }
 
 func sized(content string) string {
@@ -72,7 +74,11 @@ func (s sketch) bytes() []byte {
 		section(4, or(s.table, "\x70\x00\x01")) + section(5, or(s.memory, "\x00\x01")) + section(7, exports...) + start +
 		section(10, body(i32(int32(max(s.version, 1)))), body(i32(4)+i32(int32(len(description)))+"\x10\x02"+i32(0)),
 			body(or(s.call, answerTrue)), body(or(s.helper, i32(0))), body(s.init)) +
-		section(11, "\x00"+i32(0)+"\x0b"+sized("true"+description)))
+		section(11, append([]string{dataAt(0, "true"+description)}, s.data...)...))
+}
+
+func dataAt(address int32, content string) string {
+	return "\x00" + i32(address) + "\x0b" + sized(content)
 }
 
 func loadBytes(t *testing.T, module []byte, limits Limits) (*Plugin, error) {
@@ -243,5 +249,28 @@ func TestTheReturnFromDeepRecursionCanBeStopped(t *testing.T) {
 		_, err = try(plugin, "t", nil)
 		requireError(t, err, TimedOut, "limits.call_timeout_ms")
 		require.Less(t, time.Since(start), 15*time.Second)
+	}
+}
+
+func TestMemoryStartsAsItsSegmentsSay(t *testing.T) {
+	t.Parallel()
+	const start, size = 8000, 400
+	random := rand.New(rand.NewPCG(1, 2))
+	for range 100 {
+		// The guest answers with the raw bytes as an error's message.
+		s, want := sketch{call: i32(start) + i32(size) + "\x10\x02" + i32(statusFailed)}, make([]byte, size)
+		for n := range 1 + random.IntN(8) {
+			at, content := random.IntN(size-20), strings.Repeat(string(rune('a'+n)), random.IntN(20))
+			s.data = append(s.data, dataAt(int32(start+at), content))
+			copy(want[at:], content)
+		}
+		plugin, err := loadBytes(t, s.bytes(), Limits{})
+		require.NoError(t, err)
+		_, err = plugin.Call(t.Context(), "t", nil)
+		require.EqualError(t, err, string(want))
+	}
+	for _, outside := range []int32{-1, 1 << 16} {
+		_, err := loadBytes(t, sketch{data: []string{dataAt(outside, "x")}}.bytes(), Limits{})
+		require.ErrorContains(t, err, "out of bounds")
 	}
 }

@@ -144,7 +144,7 @@ func within(ctx context.Context, r *Request, what string, wait func(context.Cont
 
 func waitJob(ctx context.Context, job *heldJob, r *Request) (Answer, error) {
 	if r.Timeout.value == nil {
-		return awaitResult(ctx, job.Job)
+		return awaitResult(ctx, job.Job, resultAnswer)
 	}
 	return within(ctx, r, "the job to end", func(ctx context.Context) (Answer, error) { return resultAnswer(job.Wait(ctx)) })
 }

@@ -150,12 +150,15 @@ func run(ctx context.Context, s *Session, r *Request) (Answer, error) {
 		return Answer{}, err
 	}
 	// A cancel stops the job, and the reply then waits for the cleanup.
-	return awaitResult(context.Background(), job)
+	if r.Document {
+		return awaitResult(context.Background(), job, documentAnswer)
+	}
+	return awaitResult(context.Background(), job, resultAnswer)
 }
 
 // awaitResult answers at once if it can, which spares a goroutine and a wake-up.
-func awaitResult(ctx context.Context, job *core.Job) (Answer, error) {
-	wait := func() (Answer, error) { return resultAnswer(job.Wait(ctx)) }
+func awaitResult(ctx context.Context, job *core.Job, answer func(*core.Result, error) (Answer, error)) (Answer, error) {
+	wait := func() (Answer, error) { return answer(job.Wait(ctx)) }
 	select {
 	case <-job.Done():
 		return wait()

@@ -40,6 +40,7 @@ type Request struct {
 	Target   uint64         `json:"target"`
 	AsRun    bool           `json:"as_run"`
 	Canceled bool           `json:"canceled"`
+	Document bool           `json:"document"`
 	Timeout  timeout        `json:"timeout_ms"`
 	Grace    *duration      `json:"grace_ms"`
 	Signal   *signal        `json:"signal"`

@@ -113,6 +113,14 @@ func resultAnswer(r *core.Result, err error) (Answer, error) {
 	return Answer{OK: f, Body: body}, nil
 }
 
+func documentAnswer(r *core.Result, err error) (Answer, error) {
+	if err != nil {
+		return Answer{}, err
+	}
+	document, err := ResultDocument(r)
+	return Answer{Body: [][]byte{document}}, err
+}
+
 // ResultDocument is a result, with its stdout and stderr, as one JSON object.
 // Binary output is in base64.
 func ResultDocument(r *core.Result) ([]byte, error) {

@@ -30,7 +30,8 @@ func isFlat(t reflect.Type) bool {
 // flat fields, and the library then decides.
 func decodeFlat(arguments string, fields []flatField, into reflect.Value) bool {
 	for rest := arguments[1:]; len(rest) > 1; {
-		name, after, _ := strings.Cut(rest[1:], `":`)
+		colon := endOfScalar(rest)
+		name, after := rest[1:colon-1], rest[colon+1:]
 		var field reflect.Value
 		for _, f := range fields {
 			if f.name == name {
@@ -69,6 +70,10 @@ func endOfScalar(text string) int {
 func setScalar(field reflect.Value, literal string) bool {
 	switch field.Kind() {
 	case reflect.String:
+		if literal[0] == '"' && strings.IndexByte(literal, '\\') < 0 {
+			field.SetString(literal[1 : len(literal)-1])
+			return true
+		}
 		text, err := strconv.Unquote(literal) // the host's escapes are all Go's too
 		field.SetString(text)
 		return err == nil

@@ -44,10 +44,18 @@ func send(op string, fields any, body []byte) (reply, error) {
 // lastID is the id of the latest request, and so the handle of what it made.
 var lastID uint64
 
+// spare is room for the next request, since allocating costs a plugin as much
+// as writing one. It is nil while a goroutine has it.
+var spare []byte
+
+const largestSpare = 4096
+
 // begin opens a request, to which members can be added.
 func begin(op string) []byte {
 	lastID++
-	message := strconv.AppendUint(append(make([]byte, 0, 256), `{"id":`...), lastID, 10)
+	message := spare
+	spare = nil
+	message = strconv.AppendUint(append(message, `{"id":`...), lastID, 10)
 	return appendQuoted(append(message, `,"op":`...), []byte(op))
 }
 
@@ -56,9 +64,12 @@ type reply struct{ ok, body []byte }
 // exchange closes a request and sends it. The ABI fixes how a reply begins, so
 // a good one needs no parsing.
 func exchange(message, body []byte) (reply, error) {
-	replyJSON, replyBody := Exchange(append(message, '}'), body)
-	_, afterID, _ := bytes.Cut(replyJSON, []byte(","))
-	if ok, found := bytes.CutPrefix(afterID, []byte(`"ok":`)); found {
+	message = append(message, '}')
+	replyJSON, replyBody := Exchange(message, body)
+	if cap(message) <= largestSpare {
+		spare = message[:0]
+	}
+	if ok, found := bytes.CutPrefix(replyJSON[bytes.IndexByte(replyJSON, ',')+1:], []byte(`"ok":`)); found {
 		return reply{ok[:len(ok)-1], replyBody}, nil
 	}
 	var failed struct {

@@ -15,7 +15,7 @@ import (
 )
 
 // Version names what Rewrite makes. Raise it with any change, for the cache.
-const Version = "4"
+const Version = "5"
 
 const (
 	// StopExport is a global. Set it to Stop, from any goroutine, and the guest traps.
@@ -167,7 +167,7 @@ func (m *module) read(id int, r *reader) {
 		})
 		m.sections[id] = code
 	case dataSection:
-		r.each("data segments", maxItems, r.dataSegment)
+		m.sections[id] = m.joinData(r)
 	}
 }
 
@@ -223,20 +223,6 @@ func (r *reader) elementSegment() uint32 {
 		r.expect(0, "an element segment")
 	}
 	return r.each("elements", maxTableSize, r.skipUint)
-}
-
-func (r *reader) dataSegment() {
-	switch r.uint() {
-	case 0:
-		r.constant()
-	case 1:
-	case 2:
-		r.uint()
-		r.constant()
-	default:
-		unsupported("a data segment")
-	}
-	r.sized()
 }
 
 func (m *module) addChecks() {
