@@ -29,14 +29,12 @@ func Reserve(n int) {
 	done.Wait()
 }
 
-// Settle is for a process whose Go runtime is pinfold's alone. It bounds the
+// Settle is for a process whose Go runtime is pinfold's alone. It fixes the
 // threads that Go code can want, and reserves them in the background.
 var Settle = sync.OnceFunc(func() {
-	const mostRunning, inSystemCalls = 4, 4
-	running := runtime.GOMAXPROCS(0)
-	if running > mostRunning {
-		running = mostRunning
-		runtime.GOMAXPROCS(running)
-	}
+	// Even on fewer cores: a caller that waits for a short job keeps its place
+	// among the running for a while, and the others would queue behind it.
+	const running, inSystemCalls = 4, 4
+	runtime.GOMAXPROCS(running)
 	go Reserve(running + inSystemCalls)
 })
