@@ -32,7 +32,10 @@ func (j *Job) Read(cursor int64) (Reading, error) {
 	}
 	j.ring.mu.Lock()
 	defer j.ring.mu.Unlock()
-	return j.ring.read(cursor)
+	if err := j.ring.checkCursor(cursor); err != nil {
+		return Reading{}, err
+	}
+	return j.ring.read(cursor), nil
 }
 
 var errNoRing = badOption("job", "was launched as a run, which keeps no output to read or wait for")
@@ -49,6 +52,8 @@ type ring struct {
 	turns    []turn
 	done     bool
 	searches []*search
+	// unfinished is by descriptor.
+	unfinished [3]unfinishedLine
 }
 
 // turn is a run of bytes from one stream. It lasts until the next one starts.
@@ -58,11 +63,15 @@ type turn struct {
 }
 
 func (r *ring) append(fd int, data []byte) {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	r.write(fd, data)
+}
+
+func (r *ring) write(fd int, data []byte) {
 	if len(data) == 0 {
 		return
 	}
-	r.mu.Lock()
-	defer r.mu.Unlock()
 	r.searches = slices.DeleteFunc(r.searches, func(s *search) bool { return s.feed(fd, data, r.total) })
 	if len(r.turns) == 0 || r.turns[len(r.turns)-1].fd != fd {
 		r.turns = append(r.turns, turn{start: r.total, fd: fd})
@@ -110,10 +119,14 @@ func (r *ring) end() {
 	}
 }
 
-func (r *ring) read(cursor int64) (Reading, error) {
+func (r *ring) checkCursor(cursor int64) error {
 	if cursor < 0 || cursor > r.total {
-		return Reading{}, badOption("cursor", "%d is outside the %d bytes of output so far", cursor, r.total)
+		return badOption("cursor", "%d is outside the %d bytes of output so far", cursor, r.total)
 	}
+	return nil
+}
+
+func (r *ring) read(cursor int64) Reading {
 	from := max(cursor, r.total-int64(len(r.data)))
 	for !r.binary && from < r.total && !utf8.RuneStart(r.data[from%ringSize]) {
 		from++
@@ -121,5 +134,5 @@ func (r *ring) read(cursor int64) (Reading, error) {
 	data := make([]byte, r.total-from)
 	wrapped := copy(data, r.data[from%ringSize:])
 	copy(data[wrapped:], r.data)
-	return Reading{Data: data, Binary: r.binary, Cursor: r.total, Gap: from - cursor, Done: r.done}, nil
+	return Reading{Data: data, Binary: r.binary, Cursor: r.total, Gap: from - cursor, Done: r.done}
 }

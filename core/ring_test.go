@@ -21,13 +21,12 @@ func TestRingAgreesWithTheWholeOutput(t *testing.T) {
 		whole = append(whole, piece...)
 
 		cursor := random.Int64N(int64(len(whole)) + 1)
-		got, err := r.read(cursor)
-		require.NoError(t, err)
+		got := r.read(cursor)
 		require.EqualValues(t, len(whole), got.Cursor)
 		require.True(t, string(whole[cursor+got.Gap:]) == string(got.Data) && utf8.Valid(got.Data))
 		require.Less(t, got.Gap, max(0, int64(len(whole))-ringSize-cursor)+utf8.UTFMax)
 	}
-	_, err := r.read(r.total + 1)
+	err := r.checkCursor(r.total + 1)
 	require.ErrorContains(t, err, "cursor")
 }
 

@@ -88,7 +88,9 @@ func (s *stream) deliver(raw []byte, convert func(*text.Stream) []byte) {
 		}
 		return forReaders
 	}
-	if s.inRing() {
+	if s.inRing() && *s.job.spec.Clean {
+		s.job.ring.appendCleaned(s.fd, forReaders, s.forReaders.Unfinished())
+	} else if s.inRing() {
 		s.job.ring.append(s.fd, textUnless(s.job.ring.binary))
 	}
 	// Last, since it may wait for the reader.

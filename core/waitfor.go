@@ -71,14 +71,16 @@ func (j *Job) search(ctx context.Context, cursor int64, s *search) (Match, error
 		return Match{}, errNoRing
 	}
 	s.pieces, s.over = make(chan piece, queuedPieces), make(chan struct{})
-	s.idle, s.reported = j.idle, j.reported
+	s.from, s.idle, s.reported = cursor, j.idle, j.reported
 	// One hold of the lock, so that no output falls between the past and the future.
 	r.mu.Lock()
-	past, err := r.read(cursor)
-	if err != nil {
+	if err := r.checkCursor(cursor); err != nil {
 		r.mu.Unlock()
 		return Match{}, err
 	}
+	r.showIfSought(1, s)
+	r.showIfSought(2, s)
+	past := r.read(cursor)
 	then := &ring{total: r.total, turns: r.turns} // a turn never changes once it is there
 	r.searches = append(r.searches, s)
 	r.mu.Unlock()
@@ -103,11 +105,13 @@ func (j *Job) search(ctx context.Context, cursor int64, s *search) (Match, error
 // on its own, since one may write in the middle of the other's line. It matches
 // on the goroutine that waits, outside the ring's lock.
 type search struct {
-	// find returns the bounds of the match and its groups, or nil.
+	// find returns the bounds of the match and its groups, or nil. It keeps no state.
 	find func(window []byte) ([]int, error)
 	// keepFrom says where a match that later output completes could begin.
 	keepFrom func(window []byte) int
 
+	// from is the cursor at which it began.
+	from    int64
 	windows [3][]byte // by descriptor
 	pieces  chan piece
 	over    chan struct{}

@@ -49,3 +49,9 @@ func (s *Stream) Flush() []byte {
 	}
 	return s.cleaner.clean(text, true)
 }
+
+// Unfinished returns the line that a live Stream which cleans holds back.
+func (s *Stream) Unfinished() []byte {
+	screen := &s.cleaner.screen
+	return screen.line(screen.row).appendTo(nil)
+}

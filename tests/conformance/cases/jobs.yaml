@@ -168,6 +168,17 @@
     - {call: job.wait_for, fields: {pattern: 'port=(\d+);', cursor: "{{.first.cursor}}"}, expect: {groups: ["22"]}}
     - call: job.stop
 
+- name: wait-for-a-prompt-in-cleaned-output
+  steps:
+    - start: {fixture: 'print=10%\rok.\n print=name? await=a print=me\nname? await=b print=\rdone.\n', clean: true}
+    - {call: job.wait_for, fields: {text: "ok.\nname?"}, as: first}
+    - {call: job.wait_for, fields: {text: "name?", cursor: "{{.first.cursor}}", timeout_ms: 0}, error: {kind: timeout}}
+    - {do: make_file, fields: {path: a}}
+    - {call: job.wait_for, fields: {pattern: '^name\?', cursor: "{{.first.cursor}}"}, expect: {match: "name?"}}
+    - {do: make_file, fields: {path: b}}
+    - {call: job.wait, expect: {stdout: "ok.\nname?me\ndone.\n"}}
+    - {call: job.read, expect: {body: "ok.\nname?me\nname?\ndone.\n"}}
+
 - name: wait-for-runs-out
   steps:
     - {start: {fixture: "print=other hang", grace_ms: 0}, as: job}
