@@ -42,13 +42,14 @@ static void close_inputs_in_child(void) {
 
 /* Go's monitor thread wakes every 70 µs while Go is in use, and takes a tenth of
  * a short command's time from it. Only the slack that it is born with can slow
- * it down. Go's other threads get the host's back in pinfold_glue_shield_thread. */
+ * it down. Go's reserved threads get the host's back in pinfold_glue_shield_thread. */
 static void use_monitors_slack(int monitors) {
 #ifdef __linux__
   enum { millisecond = 1000000 };
   static long hosts;
-  if (monitors) hosts = prctl(PR_GET_TIMERSLACK, 0L, 0L, 0L, 0L);
-  if (hosts > 0) prctl(PR_SET_TIMERSLACK, monitors ? (long)millisecond : hosts, 0L, 0L, 0L);
+  long now = prctl(PR_GET_TIMERSLACK, 0L, 0L, 0L, 0L);
+  if (monitors) hosts = now;
+  if (hosts > 0 && (monitors || now == millisecond)) prctl(PR_SET_TIMERSLACK, monitors ? (long)millisecond : hosts, 0L, 0L, 0L);
 #else
   (void)monitors;
 #endif

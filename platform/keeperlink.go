@@ -52,7 +52,10 @@ func startKeeper(path string, state hostState) (*keeperLink, error) {
 		return nil, keeperStartError(path, err)
 	}
 	_ = unix.SetNonblock(ours, true) // can't fail on a new socket
-	return &keeperLink{fd: ours, guard: guard, path: path, state: state, born: time.Now()}, nil
+	k := &keeperLink{fd: ours, guard: guard, path: path, state: state, born: time.Now()}
+	// The poller may open its own descriptors now. The job's still fill any of 0, 1 and 2 that the host has closed.
+	k.watched()
+	return k, nil
 }
 
 // watched gives the socket to Go's poller, for a goroutine that must wait on it.
@@ -211,6 +214,7 @@ func (k *keeperLink) retire() {
 // abandon lets the keeper go. It exits when it is empty, and its guard then, and
 // the channel is closed when the guard has been reaped.
 func (k *keeperLink) abandon() <-chan struct{} {
+	forgetCaller()
 	k.hangUp()
 	k.guard.signal(unix.SIGCONT) // a stopped guard would never exit
 	socket := k.watched()

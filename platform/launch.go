@@ -18,11 +18,16 @@ const defaultShell = "/bin/sh"
 
 // Launch does the part of a start that depends on the calling thread and on
 // the host's present state. It never waits for another process.
-func Launch(cmd *Command) (*Process, error) {
+func Launch(cmd *Command) (_ *Process, err error) {
 	// Privileges belong to threads. The one that is read must be the one that
 	// starts a keeper.
 	runtime.LockOSThread()
 	defer runtime.UnlockOSThread()
+	defer func() {
+		if err != nil {
+			forgetCaller()
+		}
+	}()
 
 	state, err := currentState()
 	if err != nil {

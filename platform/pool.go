@@ -79,8 +79,6 @@ func (p *keeperPool) expire() {
 	}
 	if p.expiry = nil; len(p.idle) > 0 {
 		p.expiry = time.AfterFunc(idleLife, p.expire)
-	} else {
-		forgetCaller()
 	}
 }
 
@@ -115,7 +113,6 @@ func CloseIdleKeepers() {
 	}
 	pool.idle = nil
 	pool.mu.Unlock()
-	forgetCaller()
 
 	leaving.mu.Lock()
 	pending := slices.Clone(leaving.reaped)

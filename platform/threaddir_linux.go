@@ -29,18 +29,19 @@ var lastCaller atomic.Pointer[threadDir]
 // whoever swaps one out is the only one to have it.
 func rememberCaller(d *threadDir) { lastCaller.Swap(d).close() }
 
-// forgetCaller lets go of /proc, and makes the next launch find it afresh.
+// forgetCaller lets go of /proc, and makes the next launch find it afresh. Each
+// launch leads here in the end: when it fails, or when its keeper leaves.
 func forgetCaller() { rememberCaller(nil) }
 
 func openThreadDir(path string, tid int) (*threadDir, error) {
-	dir, err := unix.Open(path, unix.O_PATH|unix.O_DIRECTORY|unix.O_CLOEXEC, 0)
+	dir, err := openAboveStdio(unix.AT_FDCWD, path, unix.O_PATH|unix.O_DIRECTORY)
 	if err != nil {
 		return nil, err
 	}
 	d := &threadDir{tid: tid, dir: dir}
 	for i, name := range threadFiles {
 		var failure error
-		if d.files[i], failure = unix.Openat(dir, name, unix.O_RDONLY|unix.O_CLOEXEC, 0); isOutOfFiles(failure) || i == 0 {
+		if d.files[i], failure = openAboveStdio(dir, name, unix.O_RDONLY); isOutOfFiles(failure) || i == 0 {
 			err = failure
 		}
 	}
@@ -49,6 +50,17 @@ func openThreadDir(path string, tid int) (*threadDir, error) {
 		return nil, err
 	}
 	return d, nil
+}
+
+// openAboveStdio leaves 0, 1 and 2 to a host that has closed them. It may put
+// its own files there, which we would then close as ours.
+func openAboveStdio(dir int, path string, flags int) (int, error) {
+	fd, err := unix.Openat(dir, path, flags|unix.O_CLOEXEC, 0)
+	if err != nil || fd > 2 {
+		return fd, err
+	}
+	defer unix.Close(fd)
+	return unix.FcntlInt(uintptr(fd), unix.F_DUPFD_CLOEXEC, 3)
 }
 
 func isOutOfFiles(err error) bool { return errors.Is(err, unix.EMFILE) || errors.Is(err, unix.ENFILE) }

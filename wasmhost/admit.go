@@ -76,6 +76,10 @@ func (i *instance) admitLaunch(r *dispatch.Request) (err error) {
 	spec.Timeout = new(min(*spec.Timeout, milliseconds(g.limits.MaxTimeoutMs)))
 	spec.Grace = new(min(*spec.Grace, milliseconds(g.limits.MaxGraceMs)))
 	spec.MaxOutputBytes = new(min(*spec.MaxOutputBytes, g.limits.MaxOutputBytes))
+	if r.Document {
+		// The host would escape, to six times its size, what the guest can never take.
+		spec.MaxOutputBytes = new(min(*spec.MaxOutputBytes, g.limits.MemoryMB<<20))
+	}
 
 	if held := gate.session.Handles(); r.Op == "start" && int64(held) >= g.limits.MaxJobs+spareHandles {
 		return deny("the plugin holds %d jobs, which is limits.max_jobs and %d more: use job.drop", held, spareHandles)

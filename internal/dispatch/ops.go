@@ -145,6 +145,9 @@ func run(ctx context.Context, s *Session, r *Request) (Answer, error) {
 	if r.Spec != nil && (r.Spec.Live != nil || r.Spec.LiveAll) {
 		return Answer{}, optionError(KindInvalid, "live", "needs a job to read from, so use start")
 	}
+	if r.Document && r.Spec != nil && len(r.Spec.ExtraPipes) > 0 {
+		return Answer{}, optionError(KindInvalid, "document", "has no place for the output of extra_pipes")
+	}
 	job, err := s.launch(ctx, r, core.LaunchMode{AsRun: true, HoldThread: r.Hold})
 	if err != nil {
 		return Answer{}, err

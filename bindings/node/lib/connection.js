@@ -1,6 +1,7 @@
 "use strict";
 
 const fs = require("node:fs");
+const { onAbort } = require("./abort.js");
 const { toError, typeError } = require("./errors.js");
 
 /**
@@ -57,7 +58,7 @@ class Connection {
       message.id = id;
       this.send(message, body);
       if (!background) this.hold();
-      const unwatch = signal && require("./abort.js").onAbort(signal, () => this.cancel(message));
+      const unwatch = signal && onAbort(signal, () => this.cancel(message));
       this.pending.set(id, {
         message,
         settle: (reply, replyBody) => {

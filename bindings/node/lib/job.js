@@ -14,6 +14,7 @@ const { classOf, methodOptions, scalar, toBytes, wellFormed } = require("./spec.
 
 // Loaded at first need, like the other parts that a plain run does without.
 const liveModule = () => require("./live.js");
+const lifetimeModule = () => require("./lifetime.js");
 
 /** @type {FinalizationRegistry<() => void>} */
 const abandoned = new FinalizationRegistry((abandon) => abandon());
@@ -60,7 +61,7 @@ class Job {
    */
   constructor(link, started, options) {
     if (!link) throw typeError("Job", "is made by start");
-    const { Lifetime } = require("./lifetime.js");
+    const { Lifetime } = lifetimeModule();
     /** @readonly */
     this.pid = started.pid;
     this.#link = link;
@@ -234,6 +235,9 @@ class Job {
  */
 function openJob(options, spec) {
   const { live, onStdout, onStderr } = options;
+  // Before the start, since a failure to load after it would leave a job that nobody holds.
+  const { descriptorOf } = liveModule();
+  lifetimeModule();
   const extraFds = (/** @type {string} */ use) =>
     Object.keys(spec.extra_pipes ?? {})
       .filter((fd) => spec.extra_pipes[fd] === use)
@@ -242,7 +246,7 @@ function openJob(options, spec) {
   /** @type {Set<number>} */
   const fds = new Set();
   if (Array.isArray(live)) {
-    for (const stream of live) fds.add(liveModule().descriptorOf("live", stream));
+    for (const stream of live) fds.add(descriptorOf("live", stream));
   } else if (live) {
     for (const fd of [1, 2, ...extraFds("output")]) fds.add(fd);
   }
