@@ -25,8 +25,7 @@ func Probe(ctx context.Context) (Capabilities, error) { return defaultRunner().P
 // Probe finds out by running a job with the Runner's keeper. A system without a
 // mechanism is an answer, and a bad keeper an error.
 func (r *Runner) Probe(ctx context.Context, host Host) (Capabilities, error) {
-	spec := Spec{KeeperPath: r.defaults.KeeperPath, Host: host, Timeout: new(30 * time.Second)}
-	spec.Argv = platform.ProbeCommand(spec.keeperPath(host.environment()))
+	spec := Spec{Argv: platform.ProbeCommand(), KeeperPath: r.defaults.KeeperPath, Host: host, Timeout: new(30 * time.Second)}
 	result, err := defaultRunner().Run(ctx, spec)
 	_, lacksProgram := errors.AsType[*StartError](err)
 	switch {

@@ -8,6 +8,7 @@ import (
 	"strings"
 	"time"
 
+	"github.com/pinfold-dev/pinfold/internal/hostpath"
 	"github.com/pinfold-dev/pinfold/platform"
 )
 
@@ -20,7 +21,7 @@ func (s *Spec) command(called time.Time) *platform.Command {
 		Script:      s.Command,
 		Shell:       s.Shell,
 		Env:         s.environment(hostEnv),
-		Dir:         cmp.Or(s.Host.resolve(s.Cwd), s.Host.Dir),
+		Dir:         cmp.Or(hostpath.Resolve(s.Host.Dir, s.Cwd), s.Host.Dir),
 		OpenDir:     s.OpenCwd,
 		Descriptors: s.descriptors(),
 		Deadline:    deadline(called, *s.Timeout),
@@ -144,22 +145,10 @@ func (h Host) environment() []string {
 	return h.Env
 }
 
-// resolve makes a path that is relative to the host usable in this process.
-// It doesn't clean it, since "link/.." need not be ".".
-func (h Host) resolve(path string) string {
-	if path == "" || h.Dir == "" || filepath.IsAbs(path) {
-		return path
-	}
-	if os.IsPathSeparator(path[0]) {
-		return filepath.VolumeName(h.Dir) + path // the root of the host's drive
-	}
-	return strings.TrimSuffix(h.Dir, string(filepath.Separator)) + string(filepath.Separator) + path
-}
-
-// absolute is resolve for a path that is used later, perhaps after a chdir.
+// absolute resolves a path that is used later, perhaps after a chdir.
 func (h Host) absolute(path string) string {
 	if path != "" && h.Dir == "" && !filepath.IsAbs(path) {
 		h.Dir, _ = os.Getwd() // without one, using the path gives the error
 	}
-	return h.resolve(path)
+	return hostpath.Resolve(h.Dir, path)
 }

@@ -7,7 +7,7 @@
 //
 // A timeout or a failing command is a Result. An error means that nothing ran.
 //
-// On Unix each job runs under a keeper, which is this program started again
+// Each job runs under a keeper, which is this program started again
 // under another name. The keeper takes over while packages are initialised, so
 // main never runs in it, but the init functions of packages that don't import
 // this one may. Spec.KeeperPath names a pinfold executable to use instead.

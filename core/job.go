@@ -3,6 +3,7 @@ package core
 import (
 	"cmp"
 	"context"
+	"strconv"
 	"sync"
 	"syscall"
 	"time"
@@ -136,6 +137,9 @@ func (j *Job) Abandon() {
 // ParseSignal takes a name such as "SIGINT" or "INT", or a number.
 func ParseSignal(name string) (syscall.Signal, error) {
 	sig := cmp.Or(platform.SignalNumber(name), platform.SignalNumber("SIG"+name))
+	if number, err := strconv.Atoi(name); err == nil && checkSignal(syscall.Signal(number)) == nil {
+		sig = syscall.Signal(number)
+	}
 	if sig == 0 {
 		return 0, badOption("signal", "%q is not one of this system's", name)
 	}

@@ -48,9 +48,12 @@ func (r *ring) showIfSought(fd int, searches ...*search) {
 	news := line.beyondShown(line.text)
 	latest := news[max(0, len(news)-promptReach):]
 	completes := func(s *search) bool {
-		earlier := r.read(max(s.from, r.total-int64(promptReach-len(latest))))
-		bounds, _ := s.find(append(earlier.Data, latest...)) // it fails only on long texts
-		return bounds != nil
+		var window []byte
+		for _, part := range r.written(fd, r.read(max(s.from, r.total-int64(promptReach-len(latest))))) {
+			window = append(window, part...)
+		}
+		bounds, _ := s.find(append(window, latest...)) // it fails only on long texts
+		return bounds != nil && bounds[1] > len(window)
 	}
 	if slices.ContainsFunc(searches, completes) {
 		r.write(fd, news)

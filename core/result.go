@@ -76,7 +76,7 @@ type Output struct {
 	// Data is all of it or, if Truncated, the part that the limits allow.
 	Data      []byte
 	Truncated bool
-	// Bytes and Lines count all that was written, before any cut.
+	// Bytes and Lines are the totals before any cut: bytes as written, and lines after Clean.
 	Bytes, Lines int64
 }
 

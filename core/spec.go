@@ -98,7 +98,8 @@ type Spec struct {
 	// $PINFOLD_KEEPER, and then the running program.
 	KeeperPath string
 
-	// Host describes a caller other than this Go program. Bindings set it.
+	// Host describes a caller other than this Go program. Bindings set it. It is
+	// never taken from the Runner.
 	Host Host
 }
 

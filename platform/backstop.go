@@ -23,8 +23,6 @@ const (
 	patience = report.KillBudget + 150*time.Millisecond
 	// nudgeAfter is when the host suspects that the guard has been stopped.
 	nudgeAfter = 100 * time.Millisecond
-	// helloPatience bounds a new keeper's start, for a job without a deadline.
-	helloPatience = 30 * time.Second
 )
 
 // receive waits for the keeper's next message, but not past the backstop.
@@ -68,7 +66,7 @@ func (p *Process) armBackstop() {
 		limit = deadline.Earliest(limit, p.deadline.Add(p.grace))
 	}
 	if !p.sent {
-		limit = deadline.Earliest(limit, p.keeper.born.Add(helloPatience))
+		limit = deadline.Earliest(limit, p.keeper.born.Add(report.HelloPatience))
 	}
 	switch {
 	case limit.IsZero():

@@ -42,8 +42,7 @@ func startGuard(path string, socket int) (guardHandle, error) {
 		// Out of reach of the terminal, and of signals to the host's group.
 		Sys: &syscall.SysProcAttr{Setsid: true},
 	}
-	if probe, err := tree.OpenSelf(); err == nil {
-		unix.Close(probe)
+	if tree.PidfdsWork() {
 		guard.isPidfd, attributes.Sys.PidFD = true, &guard.fd
 	}
 	guard.pid, err = syscall.ForkExec("/proc/self/fd/"+strconv.Itoa(link.SocketFD+1), []string{link.GuardName}, attributes)

@@ -3,6 +3,7 @@
 package platform
 
 import (
+	"errors"
 	"fmt"
 	"os"
 	"runtime"
@@ -227,8 +228,10 @@ func duplicate(file *os.File) (fd int, err error) {
 	return fd, err
 }
 
+func isOutOfFiles(err error) bool { return errors.Is(err, unix.EMFILE) || errors.Is(err, unix.ENFILE) }
+
 func (p *Process) directoryError(err error) error {
-	if err == unix.EMFILE || err == unix.ENFILE { //nolint:errorlint // straight from the system
+	if isOutOfFiles(err) {
 		return fmt.Errorf("cannot open the working directory: %w", err)
 	}
 	path := p.dir

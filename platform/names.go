@@ -12,7 +12,7 @@ import (
 )
 
 // ProbeCommand is an argv that exits with 0 at once on a working system.
-func ProbeCommand(_ string) []string { return []string{defaultShell, "-c", ":"} }
+func ProbeCommand() []string { return []string{defaultShell, "-c", ":"} }
 
 // SignalName gives a name such as "SIGTERM", or "" for no signal of this system.
 func SignalName(sig syscall.Signal) string {

@@ -58,7 +58,7 @@ var errnoNames = map[syscall.Errno]string{
 }
 
 // ProbeCommand is an argv that exits with 0 at once on a working system.
-func ProbeCommand(_ string) []string { return []string{wincmd.SystemCmd(), "/d", "/c", "exit", "0"} }
+func ProbeCommand() []string { return []string{wincmd.SystemCmd(), "/d", "/c", "exit", "0"} }
 
 // SignalName gives a name such as "SIGTERM", or "" for no signal of this system.
 func SignalName(sig syscall.Signal) string { return signalNames[sig] }

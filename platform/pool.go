@@ -6,14 +6,12 @@ import (
 	"slices"
 	"sync"
 	"time"
+
+	"github.com/pinfold-dev/pinfold/platform/internal/report"
 )
 
-const (
-	// maxIdle bounds the memory that a past burst holds.
-	maxIdle = 128
-	// idleLife is how long a keeper waits for a job.
-	idleLife = 30 * time.Second
-)
+// maxIdle bounds the memory that a past burst holds.
+const maxIdle = 128
 
 // keeperPool holds the keepers that have proved their last job empty.
 type keeperPool struct {
@@ -64,7 +62,7 @@ func (p *keeperPool) put(k *keeperLink) {
 	k.idleSince = time.Now()
 	p.idle = append(p.idle, k)
 	if p.expiry == nil {
-		p.expiry = time.AfterFunc(idleLife, p.expire)
+		p.expiry = time.AfterFunc(report.IdleLife, p.expire)
 	}
 }
 
@@ -73,12 +71,13 @@ func (p *keeperPool) put(k *keeperLink) {
 func (p *keeperPool) expire() {
 	p.mu.Lock()
 	defer p.mu.Unlock()
-	for len(p.idle) > 0 && time.Since(p.idle[0].idleSince) > idleLife/2 {
+	// A burst's keepers go together, on one wake-up.
+	for len(p.idle) > 0 && time.Since(p.idle[0].idleSince) > report.IdleLife-time.Second {
 		p.idle[0].retire()
 		p.idle = slices.Delete(p.idle, 0, 1)
 	}
 	if p.expiry = nil; len(p.idle) > 0 {
-		p.expiry = time.AfterFunc(idleLife, p.expire)
+		p.expiry = time.AfterFunc(report.IdleLife-time.Since(p.idle[0].idleSince), p.expire)
 	}
 }
 

@@ -90,7 +90,7 @@ func (*RemoteHost) Gone() <-chan struct{} { return nil }
 func CloseIdleKeepers() {}
 
 // ProbeCommand is an argv that exits with 0 at once on a working system.
-func ProbeCommand(_ string) []string { return []string{"true"} }
+func ProbeCommand() []string { return []string{"true"} }
 
 // SignalName gives a name such as "SIGTERM", or "" for no signal of this system.
 func SignalName(syscall.Signal) string { return "" }

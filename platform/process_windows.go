@@ -97,9 +97,6 @@ func (p *Process) Stop(cause Outcome, sig syscall.Signal, grace time.Duration) {
 
 // Signal sends a signal to every process of the job.
 func (p *Process) Signal(sig syscall.Signal) error {
-	if SignalName(sig) == "" {
-		return fmt.Errorf("%w: Windows has no signal %d; there are SIGINT, SIGTERM, SIGBREAK and SIGKILL", ErrUnsupported, sig)
-	}
 	if sig != syscall.SIGKILL && p.stdio.sharesConsole {
 		return fmt.Errorf("%w: %s can't be sent to a job that has inherited the host's console", ErrUnsupported, SignalName(sig))
 	}

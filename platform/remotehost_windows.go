@@ -15,8 +15,12 @@ type RemoteHost struct {
 }
 
 // WatchHost takes the parent process, whose id is pid, as the host. Its
-// descriptors 0, 1 and 2 are stdio here; a nil one can't be inherited.
+// descriptors 0, 1 and 2 are stdio here; a nil one can't be inherited. With a
+// pid of zero only those are known, and Gone never closes.
 func WatchHost(pid int, stdio [3]*os.File) (*RemoteHost, error) {
+	if pid == 0 {
+		return &RemoteHost{stdio: stdio}, nil
+	}
 	var self windows.PROCESS_BASIC_INFORMATION
 	err := windows.NtQueryInformationProcess(windows.CurrentProcess(), windows.ProcessBasicInformation,
 		unsafe.Pointer(&self), uint32(unsafe.Sizeof(self)), nil)

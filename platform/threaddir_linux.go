@@ -63,8 +63,6 @@ func openAboveStdio(dir int, path string, flags int) (int, error) {
 	return unix.FcntlInt(uintptr(fd), unix.F_DUPFD_CLOEXEC, 3)
 }
 
-func isOutOfFiles(err error) bool { return errors.Is(err, unix.EMFILE) || errors.Is(err, unix.ENFILE) }
-
 // appendFile adds one of threadFiles to buf. A read that has room to spare
 // gets the whole of such a file.
 func (d *threadDir) appendFile(buf []byte, file int) ([]byte, error) {

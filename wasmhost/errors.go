@@ -4,6 +4,8 @@ import (
 	"context"
 	"errors"
 	"fmt"
+
+	"github.com/pinfold-dev/pinfold/internal/dispatch"
 )
 
 // Kind sorts errors, under the names that the protocol uses.
@@ -11,18 +13,18 @@ type Kind string
 
 const (
 	// Invalid is a bad policy, an unknown tool, or arguments that it can't take.
-	Invalid Kind = "invalid"
+	Invalid Kind = dispatch.KindInvalid
 	// Denied is the policy's refusal of something that the tool needed.
-	Denied Kind = "denied"
+	Denied Kind = dispatch.KindDenied
 	// Failed is a module that is no plugin, a trap, an exit, a limit passed,
 	// or the tool's own error.
-	Failed Kind = "plugin"
+	Failed Kind = dispatch.KindPlugin
 	// TimedOut is the end of Limits.CallTimeoutMs, or of the context's deadline.
-	TimedOut Kind = "timeout"
+	TimedOut Kind = dispatch.KindTimeout
 	// Canceled is the cancellation of the context.
-	Canceled Kind = "canceled"
+	Canceled Kind = dispatch.KindCanceled
 	// Closed is a call to a closed plugin, or one that Close cut short.
-	Closed Kind = "closed"
+	Closed Kind = dispatch.KindClosed
 )
 
 // Error is any error of this package, except that a file which can't be read

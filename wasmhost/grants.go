@@ -1,6 +1,7 @@
 package wasmhost
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 	"io/fs"
@@ -13,6 +14,7 @@ import (
 	"syscall"
 
 	"github.com/pinfold-dev/pinfold/core"
+	"github.com/pinfold-dev/pinfold/internal/hostpath"
 	"github.com/pinfold-dev/pinfold/platform"
 )
 
@@ -121,9 +123,7 @@ func (g *grants) open(p *Policy, host core.Host) error {
 
 // absolute gives name as seen from dir, or from this process's directory.
 func absolute(dir, name string) (string, error) {
-	if !filepath.IsAbs(name) {
-		name = filepath.Join(dir, name)
-	}
+	name = hostpath.Resolve(dir, cmp.Or(name, "."))
 	if !filepath.IsAbs(name) && filepath.Separator == '/' {
 		current, err := syscall.Getwd() // one system call, where os.Getwd makes two to find $PWD
 		return filepath.Join(current, name), err

@@ -81,7 +81,7 @@ func compactArguments(arguments []byte, limit int64) ([]byte, error) {
 // toolError is the error that a tool answered with.
 func toolError(status uint32, answer []byte) error {
 	const longest = 16 << 10
-	message := strings.ToValidUTF8(string(answer[:min(len(answer), longest)]), "\uFFFD")
+	message := textStart(answer, longest)
 	if message == "" {
 		message = fmt.Sprintf("the tool failed with status %d", status)
 	}

@@ -285,7 +285,7 @@ export interface AuditEvent {
   truncated?: boolean;
   /** The start of the request's body, and the size of all of it. */
   body?: string;
-  body_size?: number;
+  bodySize?: number;
 }
 
 export interface PluginOptions {

@@ -2,7 +2,6 @@ package main
 
 import (
 	"fmt"
-	"os"
 
 	"github.com/go-json-experiment/json"
 	"github.com/spf13/cobra"
@@ -40,12 +39,4 @@ func doctorCommand() *cobra.Command {
 	}
 	cmd.Flags().BoolVar(&asJSON, "json", false, "print one JSON object")
 	return cmd
-}
-
-// printLine prints a document that may have failed to encode.
-func printLine(document []byte, err error) error {
-	if err == nil {
-		_, err = os.Stdout.Write(append(document, '\n'))
-	}
-	return err
 }

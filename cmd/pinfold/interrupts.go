@@ -32,9 +32,9 @@ func watchInterrupts() *interrupts {
 	return i
 }
 
-// stop stops the job at the first signal, and kills it at the second. Once it
+// forwardTo stops the job at the first signal, and kills it at the second. Once it
 // has ended, a signal ends this program, which may be stuck printing.
-func (i *interrupts) stop(job *core.Job) {
+func (i *interrupts) forwardTo(job *core.Job) {
 	go func() {
 		for sig := range i.signals {
 			repeated := !i.received.CompareAndSwap(0, int32(sig.(syscall.Signal)))
@@ -58,3 +58,17 @@ func (i *interrupts) stop(job *core.Job) {
 
 // first is the first signal that came, or zero.
 func (i *interrupts) first() syscall.Signal { return syscall.Signal(i.received.Load()) }
+
+// untilInterrupted gives a context whose cause is the exit code for the first
+// signal. A second one ends this program, and the keepers then end its jobs.
+func untilInterrupted() (ctx context.Context, stop func()) {
+	ctx, cancel := context.WithCancelCause(context.Background())
+	signals := make(chan os.Signal, 1)
+	signal.Notify(signals, stopSignals()...)
+	stop = func() { signal.Stop(signals) }
+	go func() {
+		cancel(exitCode(exitSignalBase + int((<-signals).(syscall.Signal))))
+		stop()
+	}()
+	return ctx, stop
+}

@@ -64,3 +64,11 @@ func failureCode(err error) exitCode {
 	}
 	return exitCannotRun
 }
+
+// printLine prints a document that may have failed to encode.
+func printLine(document []byte, err error) error {
+	if err == nil {
+		_, err = os.Stdout.Write(append(document, '\n'))
+	}
+	return err
+}

@@ -6,8 +6,6 @@ import (
 	"fmt"
 	"io"
 	"os"
-	"os/signal"
-	"syscall"
 
 	"github.com/go-json-experiment/json"
 	"github.com/go-json-experiment/json/jsontext"
@@ -129,18 +127,4 @@ func (f *pluginFlags) options() (options wasmhost.Options) {
 		}
 	}
 	return options
-}
-
-// untilInterrupted gives a context whose cause is the exit code for the first
-// signal. A second one ends this program, and the keepers then end its jobs.
-func untilInterrupted() (ctx context.Context, stop func()) {
-	ctx, cancel := context.WithCancelCause(context.Background())
-	signals := make(chan os.Signal, 1)
-	signal.Notify(signals, stopSignals()...)
-	stop = func() { signal.Stop(signals) }
-	go func() {
-		cancel(exitCode(exitSignalBase + int((<-signals).(syscall.Signal))))
-		stop()
-	}()
-	return ctx, stop
 }

@@ -57,7 +57,7 @@ Exits with the command's code, 124 on a timeout, 125 for pinfold's own failure,
 		if end := slices.Index(own, "--"); end >= 0 {
 			own = own[:end]
 		}
-		r.asJSON = slices.Contains(own, "--json")
+		r.asJSON = slices.Contains(own, "--json") || slices.Contains(own, "--json=true")
 		kind := dispatch.KindInvalid
 		if _, unknown := errors.AsType[*pflag.NotExistError](err); unknown {
 			kind = dispatch.KindType
@@ -95,7 +95,7 @@ func (r *runRequest) run() error {
 	}
 	// While the keeper starts. A signal before this ends us, and so the job.
 	interrupts := watchInterrupts()
-	interrupts.stop(job)
+	interrupts.forwardTo(job)
 	var relayErr error
 	if r.spec.LiveAll {
 		relayErr = relay(job)

@@ -7,9 +7,6 @@ import "time"
 // Path is a field that holds a path, which need not be UTF-8.
 type Path = name
 
-// Protect turns a panic into an error, for a step on a goroutine of its own.
-func Protect(step func() (Answer, error)) (Answer, error) { return protect(step) }
-
 // CapTimeout lowers the request's own timeout_ms, if it has one, to limit.
 func (r *Request) CapTimeout(limit time.Duration) {
 	if r.Timeout.value != nil {

@@ -71,7 +71,8 @@ type Request struct {
 // handler returns.
 func (r *Request) Decode(fields any) error { return strictly(r.message, fields) }
 
-// DecodeSpec reads a spec on its own. Its input, if it asks for one, is body.
+// DecodeSpec reads a spec on its own, for tests in other packages. Its input, if
+// it asks for one, is body.
 func DecodeSpec(message, body []byte) (core.Spec, error) {
 	var fields specFields
 	if err := strictly(message, &fields); err != nil {
@@ -113,7 +114,10 @@ func (s *Session) decode(message, body []byte) (*Request, Handler, error) {
 			return r, nil, Errorf(KindInvalid, "the op %q is unknown", r.Op)
 		}
 	}
-	if len(r.FDs) > maxDescriptors || r.Options != nil && len(r.Options.Live.fds) > maxDescriptors {
+	if len(r.FDs) > maxDescriptors {
+		return r, nil, optionError(KindInvalid, "fds", "names more than 64 descriptors")
+	}
+	if r.Options != nil && len(r.Options.Live.fds) > maxDescriptors {
 		return r, nil, optionError(KindInvalid, "live", "names more than 64 descriptors")
 	}
 	if err := r.takeHost(); err != nil {

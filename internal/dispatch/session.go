@@ -147,7 +147,7 @@ func (s *Session) begin(ctx context.Context, message, body []byte, hold time.Dur
 		}
 	}
 
-	answer, err := protect(func() (Answer, error) {
+	answer, err := Protect(func() (Answer, error) {
 		if s.config.Admit != nil {
 			if err := s.config.Admit(r); err != nil {
 				return Answer{}, err
@@ -159,7 +159,7 @@ func (s *Session) begin(ctx context.Context, message, body []byte, hold time.Dur
 		finish(answer, err)
 		return nil
 	}
-	return func() { finish(protect(answer.Later)) }
+	return func() { finish(Protect(answer.Later)) }
 }
 
 func (s *Session) register(id uint64, request openRequest) error {
@@ -177,8 +177,8 @@ func (s *Session) register(id uint64, request openRequest) error {
 	return nil
 }
 
-// protect turns a panic into an error, so that it never reaches a host.
-func protect(step func() (Answer, error)) (answer Answer, err error) {
+// Protect turns a panic into an error, so that it never reaches a host.
+func Protect(step func() (Answer, error)) (answer Answer, err error) {
 	defer func() {
 		if cause := recover(); cause != nil {
 			answer, err = Answer{}, Errorf(KindInternal, "a fault in pinfold: %v", cause)

@@ -4,11 +4,11 @@ import (
 	"context"
 	"errors"
 	"os"
-	"path/filepath"
 
 	"github.com/go-json-experiment/json/jsontext"
 
 	"github.com/pinfold-dev/pinfold/internal/dispatch"
+	"github.com/pinfold-dev/pinfold/internal/hostpath"
 	"github.com/pinfold-dev/pinfold/wasmhost"
 )
 
@@ -54,7 +54,7 @@ func loadPlugin(ctx context.Context, s *dispatch.Session, r *dispatch.Request) (
 		if fields.Audit {
 			options.Audit = held.events.add
 		}
-		if held.Plugin, err = wasmhost.LoadFile(ctx, within(r.Caller.Dir, fields.Path), policy, options); err != nil {
+		if held.Plugin, err = wasmhost.LoadFile(ctx, hostpath.Resolve(r.Caller.Dir, string(fields.Path)), policy, options); err != nil {
 			return dispatch.Answer{}, err
 		}
 		if err := s.Hold(r, held); err != nil {
@@ -73,16 +73,9 @@ func (f *loadFields) policy(dir string) (*wasmhost.Policy, error) {
 	case hasObject:
 		return wasmhost.ParsePolicy(f.Policy)
 	case f.PolicyPath != "":
-		return wasmhost.ReadPolicy(within(dir, f.PolicyPath))
+		return wasmhost.ReadPolicy(hostpath.Resolve(dir, string(f.PolicyPath)))
 	}
 	return nil, nil
-}
-
-func within(dir string, path dispatch.Path) string {
-	if filepath.IsAbs(string(path)) {
-		return string(path)
-	}
-	return filepath.Join(dir, string(path))
 }
 
 func callPlugin(ctx context.Context, s *dispatch.Session, r *dispatch.Request) (dispatch.Answer, error) {

@@ -9,13 +9,14 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"github.com/pinfold-dev/pinfold/tests/internal/procs"
+	"github.com/pinfold-dev/pinfold/tests/internal/programs"
 )
 
 // runC builds a C program against the library, and runs it through a shell prefix.
 func runC(t *testing.T, source, prefix string) string {
 	program, token := filepath.Join(t.TempDir(), "program"), procs.NewToken(t)
-	out, err := exec.Command("cc", "-std=c99", "-Wall", "-Wextra", "-Werror", "-pedantic", "-I"+inCheckout("cabi"), source,
-		"-L"+inCheckout("build"), "-lpinfold", "-Wl,-rpath,"+inCheckout("build"), "-o", program).CombinedOutput()
+	out, err := exec.Command("cc", "-std=c99", "-Wall", "-Wextra", "-Werror", "-pedantic", "-I"+programs.Path("cabi"), source,
+		"-L"+programs.Path("build"), "-lpinfold", "-Wl,-rpath,"+programs.Path("build"), "-o", program).CombinedOutput()
 	require.NoError(t, err, string(out))
 	cmd := exec.Command("sh", "-c", prefix+` exec "$0"`, program)
 	cmd.Env = append(os.Environ(), procs.Variable+"="+token.String())
@@ -27,7 +28,7 @@ func runC(t *testing.T, source, prefix string) string {
 
 func TestTheExample(t *testing.T) {
 	t.Parallel()
-	out := runC(t, inCheckout("examples/c/run.c"), "")
+	out := runC(t, programs.Path("examples/c/run.c"), "")
 	require.Regexp(t, `"outcome":"timed_out".*"cleanup":"verified".*\nstarted\n$`, out)
 }
 

@@ -3,7 +3,6 @@ package abi
 import (
 	"debug/elf"
 	"os"
-	"path/filepath"
 	"regexp"
 	"strings"
 	"testing"
@@ -13,11 +12,9 @@ import (
 	"github.com/pinfold-dev/pinfold/tests/internal/programs"
 )
 
-func inCheckout(path string) string { return filepath.Join(programs.Root(), path) }
-
 // declarations is the header without its comments and layout.
 func declarations(t *testing.T) string {
-	header, err := os.ReadFile(inCheckout("cabi/pinfold.h"))
+	header, err := os.ReadFile(programs.Path("cabi/pinfold.h"))
 	require.NoError(t, err)
 	text := regexp.MustCompile(`(?s) */\*.*?\*/`).ReplaceAllString(string(header), "")
 	text = regexp.MustCompile(`,\n +`).ReplaceAllString(text, ", ")
@@ -35,7 +32,7 @@ func TestTheLibraryExportsTheHeaderAndNothingElse(t *testing.T) {
 	for _, match := range regexp.MustCompile(`(pinfold_\w+)\(`).FindAllStringSubmatch(declarations(t), -1) {
 		declared = append(declared, match[1])
 	}
-	library, err := elf.Open(inCheckout("build/libpinfold.so"))
+	library, err := elf.Open(programs.Path("build/libpinfold.so"))
 	require.NoError(t, err)
 	defer library.Close()
 	symbols, err := library.DynamicSymbols()

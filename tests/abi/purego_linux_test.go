@@ -9,6 +9,7 @@ import (
 	"golang.org/x/sys/unix"
 
 	"github.com/pinfold-dev/pinfold/tests/internal/procs"
+	"github.com/pinfold-dev/pinfold/tests/internal/programs"
 )
 
 const ok, empty, stale, badArgument int32 = 0, 1, -1, -2
@@ -32,7 +33,7 @@ type library struct {
 }
 
 func load(t *testing.T) (l library, session, inbox uint64) {
-	handle, err := purego.Dlopen(inCheckout("build/libpinfold.so"), purego.RTLD_NOW|purego.RTLD_LOCAL)
+	handle, err := purego.Dlopen(programs.Path("build/libpinfold.so"), purego.RTLD_NOW|purego.RTLD_LOCAL)
 	require.NoError(t, err)
 	for name, function := range map[string]any{
 		"session_open": &l.sessionOpen, "session_close": &l.sessionClose, "inbox_open": &l.inboxOpen, "inbox_close": &l.inboxClose,

@@ -14,6 +14,8 @@ import (
 	"testing"
 
 	"github.com/stretchr/testify/require"
+
+	"github.com/pinfold-dev/pinfold/tests/internal/programs"
 )
 
 func table(rows [][]string) string {
@@ -131,15 +133,15 @@ func recordFigures(b *testing.B, sections map[string]string, headlines []finish)
 	}
 	sections["summary"] = table(rows)
 	for _, page := range []string{"docs/performance.md", "README.md"} {
-		text, err := os.ReadFile(inCheckout(page))
+		text, err := os.ReadFile(programs.Path(page))
 		require.NoError(b, err)
 		for name, content := range sections {
 			opening := "<!-- " + name + " -->\n"
 			text = regexp.MustCompile(`(?s)`+opening+`.*?<!-- end -->`).ReplaceAllLiteral(text, []byte(opening+content+"<!-- end -->"))
 		}
-		require.NoError(b, os.WriteFile(inCheckout(page), text, 0o644))
+		require.NoError(b, os.WriteFile(programs.Path(page), text, 0o644))
 	}
-	require.NoError(b, os.WriteFile(inCheckout("docs/performance.svg"), []byte(chart(headlines[0])), 0o644))
+	require.NoError(b, os.WriteFile(programs.Path("docs/performance.svg"), []byte(chart(headlines[0])), 0o644))
 }
 
 // chart draws each contender's median as a bar, fastest first.

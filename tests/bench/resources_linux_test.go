@@ -17,6 +17,7 @@ import (
 
 	"github.com/pinfold-dev/pinfold/tests/bench/workers/order"
 	"github.com/pinfold-dev/pinfold/tests/internal/procs"
+	"github.com/pinfold-dev/pinfold/tests/internal/programs"
 )
 
 // sumOf adds up the numbers on the lines of the files whose names match.
@@ -110,7 +111,7 @@ func firstCall(b *testing.B, host string, args ...string) float64 {
 	for range 21 {
 		model := hostCommand(host)
 		cmd := exec.Command(model.Path, args...)
-		cmd.Dir, cmd.Env = inCheckout("."), model.Env
+		cmd.Dir, cmd.Env = programs.Path("."), model.Env
 		out, err := cmd.Output()
 		require.NoError(b, err)
 		ms, err := strconv.ParseFloat(strings.TrimSpace(string(out)), 64)

@@ -7,7 +7,6 @@ import (
 	"io"
 	"os"
 	"os/exec"
-	"path/filepath"
 	"slices"
 	"strconv"
 	"strings"
@@ -18,8 +17,6 @@ import (
 	"github.com/pinfold-dev/pinfold/tests/bench/workers/order"
 	"github.com/pinfold-dev/pinfold/tests/internal/programs"
 )
-
-func inCheckout(path string) string { return filepath.Join(programs.Root(), path) }
 
 // contender is one way to run a command, in one host.
 type contender struct {
@@ -47,13 +44,13 @@ func (c contender) under(label string, wrapper ...string) contender {
 func hostCommand(host string) *exec.Cmd {
 	language, variant, _ := strings.Cut(host, ", ")
 	argv := map[string][]string{
-		"Go":     {inCheckout("build/bench/goworker"), inCheckout("build")},
-		"Node":   {os.Getenv("BENCH_NODE"), inCheckout("tests/bench/workers/worker.mjs")},
-		"Bun":    {inCheckout("tests/bench/workers/node_modules/@oven/bun-linux-x64/bin/bun"), inCheckout("tests/bench/workers/worker.mjs")},
-		"Python": {inCheckout("build/bench/venv/bin/python"), inCheckout("tests/bench/workers/worker.py")},
+		"Go":     {programs.Path("build/bench/goworker"), programs.Path("build")},
+		"Node":   {os.Getenv("BENCH_NODE"), programs.Path("tests/bench/workers/worker.mjs")},
+		"Bun":    {programs.Path("tests/bench/workers/node_modules/@oven/bun-linux-x64/bin/bun"), programs.Path("tests/bench/workers/worker.mjs")},
+		"Python": {programs.Path("build/bench/venv/bin/python"), programs.Path("tests/bench/workers/worker.py")},
 	}[language]
 	cmd := exec.Command(argv[0], argv[1:]...)
-	cmd.Env, cmd.Stderr = append(os.Environ(), "PYTHONPATH="+inCheckout("bindings/python"), "PYTHONDONTWRITEBYTECODE="), os.Stderr
+	cmd.Env, cmd.Stderr = append(os.Environ(), "PYTHONPATH="+programs.Path("bindings/python"), "PYTHONDONTWRITEBYTECODE="), os.Stderr
 	if variant == "stdio" {
 		cmd.Env = append(cmd.Env, "PINFOLD_TRANSPORT=stdio")
 	}
@@ -110,9 +107,9 @@ func (ws workers) time(b testing.TB, c contender, work order.Work, runs int) ord
 }
 
 func timeInC(b testing.TB, c contender, work order.Work, runs int) (reply order.Reply) {
-	cmd := exec.Command(inCheckout("build/bench/floor"), slices.Concat([]string{strconv.Itoa(runs)}, c.wrapper, work.Argv)...)
+	cmd := exec.Command(programs.Path("build/bench/floor"), slices.Concat([]string{strconv.Itoa(runs)}, c.wrapper, work.Argv)...)
 	if c.name == "pinfold" {
-		cmd = exec.Command(inCheckout("build/bench/abi"), strconv.Itoa(runs), work.Kind, strconv.Itoa(max(work.Callers, 1)), strconv.Itoa(work.InputSize))
+		cmd = exec.Command(programs.Path("build/bench/abi"), strconv.Itoa(runs), work.Kind, strconv.Itoa(max(work.Callers, 1)), strconv.Itoa(work.InputSize))
 		cmd.Stdin = bytes.NewReader(specOf(work))
 	}
 	out, err := cmd.Output()

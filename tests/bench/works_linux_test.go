@@ -13,6 +13,7 @@ import (
 	"golang.org/x/text/encoding/simplifiedchinese"
 
 	"github.com/pinfold-dev/pinfold/tests/bench/workers/order"
+	"github.com/pinfold-dev/pinfold/tests/internal/programs"
 )
 
 // pair is pinfold beside a peer. goal is the ratio of speeds to reach, or zero.
@@ -46,7 +47,7 @@ var (
 	inBun, bunSpawn       = in("Bun", "pinfold"), in("Bun", "Bun.spawn")
 	processkit            = in("Python", "processkit-py")
 	inC, floor            = in("C", "pinfold"), contender{host: "C", label: "posix_spawn and a bare pipe"}
-	inCLI, timeoutCommand = floor.under("pinfold run", inCheckout("build/pinfold"), "run", "--"), floor.under("timeout(1)", "timeout", "120")
+	inCLI, timeoutCommand = floor.under("pinfold run", programs.Path("build/pinfold"), "run", "--"), floor.under("timeout(1)", "timeout", "120")
 	bubblewrap            = []string{"bwrap", "--dev-bind", "/", "/", "--unshare-pid", "--die-with-parent"}
 
 	// everywhere sets each interface beside the few lines that its user would write.

@@ -2,9 +2,7 @@ package conformance
 
 import (
 	"cmp"
-	"os"
 	"path"
-	"path/filepath"
 	"runtime"
 	"slices"
 	"time"
@@ -57,7 +55,7 @@ var drivers = []*driver{
 	},
 	{
 		name:    "c",
-		prepare: buildCDriver,
+		prepare: programs.BuildCDriver,
 		open:    func(l *launch) (host, error) { return overSocket(l, l.built("tests/c-driver")) },
 		lacks:   []string{"host.*", "check"},
 	},
@@ -109,16 +107,6 @@ func onWindows(features ...string) []string {
 		return features
 	}
 	return nil
-}
-
-func buildCDriver() error {
-	origin := "$ORIGIN"
-	if runtime.GOOS == "darwin" {
-		origin = "@loader_path"
-	}
-	return programs.Tool(nil, cmp.Or(os.Getenv("CC"), "cc"), "-O1", "-Wall", "-Wextra", "-Werror", "-pthread", "-Icabi",
-		"-o", filepath.Join("build", "tests", "c-driver"), "tests/conformance/drivers/c/driver.c",
-		"-Lbuild", "-lpinfold", "-Wl,-rpath,"+origin+"/..")
 }
 
 // prepareOtherKeeper links a pinfold that claims another version.

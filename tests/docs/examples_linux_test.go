@@ -49,7 +49,7 @@ func TestExamplesRun(t *testing.T) {
 				file := filepath.Join(dir, runner.file)
 				require.NoError(t, os.WriteFile(file, []byte(source), 0o600))
 				require.NoError(t, os.Mkdir(filepath.Join(dir, "node_modules"), 0o700))
-				require.NoError(t, os.Symlink(filepath.Join(programs.Root(), "bindings", "node"), filepath.Join(dir, "node_modules", "pinfold")))
+				require.NoError(t, os.Symlink(programs.Path("bindings", "node"), filepath.Join(dir, "node_modules", "pinfold")))
 
 				ctx, cancel := context.WithTimeout(t.Context(), 3*time.Minute)
 				defer cancel()

@@ -18,7 +18,7 @@ import (
 func pages(t *testing.T) map[string]string {
 	found := map[string]string{}
 	for _, pattern := range []string{"*.md", "docs/*.md"} {
-		files, _ := filepath.Glob(filepath.Join(programs.Root(), pattern))
+		files, _ := filepath.Glob(programs.Path(pattern))
 		for _, file := range files {
 			text, err := os.ReadFile(file)
 			require.NoError(t, err)
@@ -38,7 +38,7 @@ func TestLinksLeadSomewhere(t *testing.T) {
 			if file != "" {
 				target = path.Join(path.Dir(page), file)
 			}
-			_, err := os.Stat(filepath.Join(programs.Root(), target))
+			_, err := os.Stat(programs.Path(target))
 			if !assert.NoError(t, err, page) || anchor == "" {
 				continue
 			}

@@ -45,7 +45,7 @@ func signallingCalls(t *testing.T) (calls []string) {
 		case entry.IsDir() || strings.HasSuffix(path, "_test.go") || signalling[filepath.Ext(path)] == nil:
 			return nil
 		}
-		source, err := os.ReadFile(filepath.Join(programs.Root(), path))
+		source, err := os.ReadFile(programs.Path(path))
 		for _, call := range signalling[filepath.Ext(path)].FindAllString(noCode.ReplaceAllString(string(source), ""), -1) {
 			calls = append(calls, path+" "+strings.Trim(call, ".("))
 		}
@@ -69,7 +69,7 @@ func TestTheTestsThatTheArgumentCitesExist(t *testing.T) {
 			return fs.SkipDir
 		}
 		if err == nil && strings.HasSuffix(path, "_test.go") {
-			source, _ := os.ReadFile(filepath.Join(programs.Root(), path))
+			source, _ := os.ReadFile(programs.Path(path))
 			tests.Write(source)
 		}
 		return err

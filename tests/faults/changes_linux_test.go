@@ -5,7 +5,6 @@ import (
 	"fmt"
 	"os"
 	"os/exec"
-	"path/filepath"
 	"runtime"
 	"syscall"
 	"testing"
@@ -134,7 +133,7 @@ func makeCgroup(t *testing.T) {
 }
 
 func hostScript(name string) string {
-	return filepath.Join(programs.Root(), "tests/faults/hosts", name)
+	return programs.Path("tests/faults/hosts", name)
 }
 
 // A pool must be no way out of a sandbox that the host has entered since.

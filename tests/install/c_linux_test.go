@@ -23,7 +23,7 @@ func TestCArchive(t *testing.T) {
 		output := do(t, t.TempDir(), env, "sh", "-ec", `
 			cc "$0" $(pkg-config --cflags --libs pinfold) -Wl,-rpath,"$(pkg-config --variable=libdir pinfold)"
 			ulimit -Sn 300
-			exec ./a.out`, filepath.Join(programs.Root(), source))
+			exec ./a.out`, programs.Path(source))
 		token.RequireGone(t)
 		return output
 	}
@@ -57,7 +57,7 @@ func TestWindowsCArchive(t *testing.T) {
 	dir := t.TempDir()
 	do(t, dir, nil, "python3", "-m", "zipfile", "--extract", packaged(t, "libpinfold-*-windows-amd64.zip"), ".")
 	do(t, dir, nil, "sh", "-ec", `mv libpinfold-*/* .; "$0" -Iinclude "$1" -Llib -lpinfold -o bin/run.exe`,
-		need(t, "x86_64-w64-mingw32-gcc"), filepath.Join(programs.Root(), "examples/c/run.c"))
+		need(t, "x86_64-w64-mingw32-gcc"), programs.Path("examples/c/run.c"))
 	// cmd.exe takes the example's command for one echo, so this shows only that the program links and runs it.
 	require.Contains(t, do(t, dir, nil, wine(t, "bin/run.exe")...), `"mechanism":"job_object"`)
 }

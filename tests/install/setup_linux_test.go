@@ -87,7 +87,7 @@ func wine(t *testing.T, argv ...string) []string {
 	if os.Geteuid() != 0 {
 		programs.Missing(t, fmt.Errorf("running %s under Wine needs root", argv[0]))
 	}
-	return append([]string{filepath.Join(programs.Root(), "tests/windows/wine.sh")}, argv...)
+	return append([]string{programs.Path("tests/windows/wine.sh")}, argv...)
 }
 
 // do runs argv in dir, with env added, and returns its output.

@@ -27,7 +27,7 @@ const (
 )
 
 func built(t *testing.T, name string) string {
-	path := filepath.Join(programs.Root(), "build", name)
+	path := programs.Path("build", name)
 	if _, err := os.Stat(path); err != nil {
 		programs.Missing(t, err)
 	}
@@ -35,7 +35,7 @@ func built(t *testing.T, name string) string {
 }
 
 func TestMain(m *testing.M) {
-	os.Setenv("XDG_CACHE_HOME", filepath.Join(programs.Root(), "build", "tests", "wasm", "user-cache"))
+	os.Setenv("XDG_CACHE_HOME", programs.Path("build", "tests", "wasm", "user-cache"))
 	m.Run()
 }
 

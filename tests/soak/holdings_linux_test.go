@@ -1,14 +1,13 @@
 package soak
 
 import (
-	"fmt"
 	"os"
-	"strings"
 	"testing"
 
 	"github.com/stretchr/testify/assert"
 
 	"github.com/pinfold-dev/pinfold/tests/internal/pidns"
+	"github.com/pinfold-dev/pinfold/tests/internal/procs"
 )
 
 // holdings is what one process holds, with memory in MiB.
@@ -50,14 +49,8 @@ func takeCensus(faces []*face) census {
 }
 
 func measure(pid int) holdings {
-	status, _ := os.ReadFile(fmt.Sprintf("/proc/%d/status", pid))
-	field := func(name string) (value int) {
-		_, rest, _ := strings.Cut(string(status), "\n"+name+":")
-		_, _ = fmt.Sscan(rest, &value)
-		return value
-	}
-	descriptors, _ := os.ReadDir(fmt.Sprintf("/proc/%d/fd", pid))
-	return holdings{len(descriptors), field("Threads"), field("RssAnon") >> 10}
+	held := procs.MeasureOne(pid)
+	return holdings{held.Descriptors, held.Threads, held.Memory >> 10}
 }
 
 // checkFlat compares the least of the late rounds with the most of the early

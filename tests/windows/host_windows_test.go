@@ -246,7 +246,7 @@ func TestWriteOfNoBytesIsNoEndOfFile(t *testing.T) {
 func TestServerRefusesAHostThatIsNotItsParent(t *testing.T) {
 	t.Parallel()
 	serve := func(pid int) error {
-		return exec.Command(filepath.Join(programs.Root(), programs.BuildDir(), "pinfold.exe"), "serve", "--host-pid", strconv.Itoa(pid)).Run()
+		return exec.Command(programs.Path(programs.BuildDir(), "pinfold.exe"), "serve", "--host-pid", strconv.Itoa(pid)).Run()
 	}
 	require.NoError(t, serve(os.Getpid()))
 	require.Error(t, serve(os.Getpid()+4))
@@ -259,7 +259,7 @@ system = ctypes.windll.kernel32
 system.SetErrorMode(0)
 ctypes.CDLL(sys.argv[1]).pinfold_abi_version()
 print(system.GetErrorMode(), end="")`
-	result := run(t, core.Spec{Argv: []string{"python", "-c", script, filepath.Join(programs.Root(), programs.BuildDir(), "pinfold.dll")}})
+	result := run(t, core.Spec{Argv: []string{"python", "-c", script, programs.Path(programs.BuildDir(), "pinfold.dll")}})
 	require.Equal(t, "0", result.Stdout.String(), result.Stderr.String())
 }
 
@@ -273,7 +273,7 @@ func TestCtrlCInATerminalLeavesTheCommandItsGrace(t *testing.T) {
 	require.NoError(t, err)
 	defer console.Close()
 	dir := t.TempDir()
-	cli := exec.Command(filepath.Join(programs.Root(), programs.BuildDir(), "pinfold.exe"), "run", "--grace", "30s", "--",
+	cli := exec.Command(programs.Path(programs.BuildDir(), "pinfold.exe"), "run", "--grace", "30s", "--",
 		programs.Fixture(t), "count=asked", "mark=ready", "await=asked", "pause=500ms", "mark=cleaned")
 	cli.Dir, cli.Stdin = dir, console
 	require.NoError(t, cli.Start())

@@ -88,7 +88,7 @@ func TestVerifiedMeansThatTheFilesAreFree(t *testing.T) {
 func TestReleasedProcessWritesAfterItsHostHasExited(t *testing.T) {
 	t.Parallel()
 	token, dir := procs.NewToken(t), t.TempDir()
-	host := exec.Command(filepath.Join(programs.Root(), programs.BuildDir(), "pinfold.exe"), "run", "--json",
+	host := exec.Command(programs.Path(programs.BuildDir(), "pinfold.exe"), "run", "--json",
 		"--on-leftovers", "release", "--", programs.Fixture(t), "child", "[", "await=go", "repeat=500000:x", "mark=wrote", "]")
 	host.Dir, host.Env = dir, append(os.Environ(), procs.Variable+"="+token.String())
 	output, err := host.Output()

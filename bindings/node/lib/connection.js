@@ -127,6 +127,11 @@ class Connection {
     if (--this.#holds === 0) this.keepAlive(false);
   }
 
+  /** Whether the other side may still act for this thread, as far as only this side can tell. */
+  matchesHost() {
+    return true;
+  }
+
   /** Whether new work may come here. */
   usable() {
     return true;
@@ -178,7 +183,7 @@ class Connection {
 }
 
 /**
- * A request that the other side can't read has no id to answer to, so its size is checked here.
+ * The id comes last, where the other side would not find it in a request that it refuses for its size.
  * @param {Message} message
  * @param {Uint8Array} body
  */

@@ -32,7 +32,7 @@ function toRE2({ source, flags }) {
     .replace(/\\u(d[89ab]..)\\u(d[c-f]..)|\\./gi, (whole, high, low) =>
       high ? String.fromCharCode(Number.parseInt(high, 16), Number.parseInt(low, 16)) : whole,
     )
-    .replace(/\\u(?:([\da-fA-F]{4})|\{([\da-fA-F]+)\})|\(\?<\w+>|\[\^\]|\\./g, (whole, four, braced) => {
+    .replace(/\\u(?:([\da-fA-F]{4})|\{([\da-fA-F]+)\})|\[\^\]|\\./g, (whole, four, braced) => {
       if (four || braced) return `\\x{${four ?? braced}}`;
       return whole === "[^]" ? "(?s:.)" : whole;
     });

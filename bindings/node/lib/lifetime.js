@@ -56,7 +56,7 @@ class Lifetime {
 
   /** @type {typeof toResult} The result for a dead server's job lacks the pid. */
   toResult(wire, body) {
-    return toResult({ ...wire, pid: this.#pid }, body);
+    return toResult({ ...wire, pid: this.#pid || null }, body);
   }
 
   /** @param {AbortSignal | undefined} signal */

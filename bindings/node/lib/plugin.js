@@ -2,7 +2,7 @@
 
 const { WHOLE } = require("./connection.js");
 const { ASYNC_DISPOSE } = require("./dispose.js");
-const { typeError } = require("./errors.js");
+const { toError, typeError } = require("./errors.js");
 const { addHost, launch } = require("./launch.js");
 const { classOf, methodOptions, scalar, wellFormed } = require("./spec.js");
 
@@ -68,6 +68,10 @@ class Plugin {
     const { signal } = methodOptions(options, [], { abortable: true });
     if (classOf(args) !== "Object") throw typeError("arguments", `must be a plain object, not ${classOf(args)}`);
     signal?.throwIfAborted();
+    if (!this.#link.matchesHost()) {
+      const message = "the host has changed its user or entered a sandbox: load the plugin again";
+      throw toError({ kind: "host_changed", message });
+    }
     const message = { op: "plugin.call", plugin: this.#id, tool: scalar("tool", tool) };
     const body = addHost(this.#link, message, Buffer.from(toJSON(args)));
     try {
@@ -92,9 +96,11 @@ class Plugin {
 
   async #audit() {
     if (!this.#onAudit || this.#closing) return;
-    /** @type {{events?: AuditEvent[], dropped?: number}} */
+    /** @type {{events?: (AuditEvent & {body_size?: number})[], dropped?: number}} */
     const { events, dropped } = await this.#link.request({ op: "plugin.audit", plugin: this.#id });
-    for (const event of events ?? []) await this.#onAudit(event);
+    for (const { body_size: bodySize, ...event } of events ?? []) {
+      await this.#onAudit(bodySize ? { ...event, bodySize } : event);
+    }
     if (dropped) process.emitWarning(`${dropped} of a plugin's audit events were dropped`, "PinfoldWarning");
   }
 }

@@ -12,14 +12,11 @@ const { connection } = require("./transport.js");
  * @returns {Result}
  */
 function toResult(wire, body) {
-  /** @type {(string | Buffer)[]} */
-  const outputs = [];
   let offset = 0;
   /** @param {number} size */
   const next = (size) => {
     const output = wire.binary ? body.bytes(offset, offset + size) : body.text(offset, offset + size);
     offset += size;
-    outputs.push(output);
     return output;
   };
   const { usage } = wire;
@@ -55,19 +52,28 @@ function toResult(wire, body) {
   });
   for (const { fd, size, ...totals } of wire.extra_outputs) result.extraOutputs[fd] = { data: next(size), ...totals };
   // Not enumerable, so the result still clones, compares and serializes as plain data.
-  return Object.defineProperty(result, "render", { value: renderer(wire, outputs) });
+  return Object.defineProperty(result, "render", { value: () => render(wire, result) });
 }
 
 /**
- * @param {unknown} wire
- * @param {(string | Buffer)[]} outputs
- * @returns {() => string}
+ * Takes the output as it is now, since the caller may have edited it, to redact it for one.
+ * @param {any} wire
+ * @param {Result} result
+ * @returns {string}
  */
-function renderer(wire, outputs) {
-  return () => {
-    const body = Buffer.concat(outputs.map((output) => (typeof output === "string" ? Buffer.from(output) : output)));
-    return connection().requestSync({ op: "render", result: wire }, { body, decode: (_, text) => text.text(0, WHOLE) });
+function render(wire, result) {
+  /** @type {{fd: number}[]} */
+  const extras = wire.extra_outputs;
+  const outputs = [result.stdout, result.stderr, ...extras.map(({ fd }) => result.extraOutputs[fd]?.data)];
+  const parts = outputs.map((output) => (Buffer.isBuffer(output) ? output : Buffer.from(String(output ?? ""))));
+  const sized = {
+    ...wire,
+    stdout_size: parts[0].length,
+    stderr_size: parts[1].length,
+    extra_outputs: extras.map((extra, index) => ({ ...extra, size: parts[2 + index].length })),
   };
+  const decode = (/** @type {unknown} */ _, /** @type {Body} */ text) => text.text(0, WHOLE);
+  return connection().requestSync({ op: "render", result: sized }, { body: Buffer.concat(parts), decode });
 }
 
 /**

@@ -87,8 +87,9 @@ class Server extends Connection {
   /** @type {string | undefined} Why the server is gone. */
   #ended;
   #retired = false;
-  /** Whether it may hold jobs or plugins that no open request tells of. */
-  #holdsWork = false;
+  /** @type {Set<number | undefined>} Its jobs and plugins that no open request need tell of. */
+  #handles = new Set();
+  #holdsLeftovers = false;
   #identity = identity();
   #wasVisible;
 
@@ -174,17 +175,21 @@ class Server extends Connection {
     return { env_size: envSize, cwd: currentDirectory(), thread: this.#thread };
   }
 
-  usable() {
+  matchesHost() {
+    // The server looks at the host only later, by when a change of identity may have been undone.
     // A Landlock that the host has entered since shows only as a server that it may no longer inspect.
-    if (this.#wasVisible && !this.#visible()) this.retire();
-    // The server looks at the host only later, by when this may have been undone.
-    if (this.#identity !== identity()) this.retire();
+    if (this.#ended !== undefined) return true; // it starts nothing
+    return this.#identity === identity() && (!this.#wasVisible || this.#visible());
+  }
+
+  usable() {
+    if (!this.matchesHost()) this.retire();
     return !this.#retired && this.#ended === undefined && Atomics.load(this.#shared, EXITED) === 0;
   }
 
   retire() {
     this.#retired = true;
-    if (!this.#holdsWork && this.pending.size === 0) this.#port.postMessage(null);
+    if (!this.#holdsLeftovers && this.#handles.size === 0 && this.pending.size === 0) this.#port.postMessage(null);
   }
 
   /** Ends the server, and returns when it and its jobs are gone. */
@@ -207,10 +212,13 @@ class Server extends Connection {
    */
   #post(message, body, blockingId) {
     const json = serialize(message, body);
-    if (message.op === "start" || message.op === "plugin.load") this.#holdsWork = true;
+    if (message.op === "start" || message.op === "plugin.load") this.#handles.add(message.id);
+    if (message.op === "plugin.close") this.#handles.delete(message.plugin);
     // Posting a view would clone all of the memory behind it.
     const copy = new Uint8Array(body);
     this.#port.postMessage({ json, body: copy, blockingId }, [copy.buffer]);
+    // Until such a job has ended, the wait for its end is an open request.
+    if (message.op === "job.drop" && this.#handles.delete(message.job) && this.#retired) this.retire();
   }
 
   /**
@@ -234,7 +242,8 @@ class Server extends Connection {
    */
   #parse(json) {
     const reply = JSON.parse(json);
-    if (reply.ok?.cleanup === "kept" || reply.ok?.cleanup === "released") this.#holdsWork = true;
+    if (reply.ok?.cleanup === "kept" || reply.ok?.cleanup === "released") this.#holdsLeftovers = true;
+    if (reply.error) this.#handles.delete(reply.id);
     return reply;
   }
 
@@ -265,9 +274,10 @@ class Server extends Connection {
    * @param {Message} message
    * @returns {Reply}
    */
-  #replyOfTheDead({ id, op }) {
+  #replyOfTheDead({ id, op, cursor = 0 }) {
     if (op === "run" || op === "job.wait" || op === "job.stop") return { id, ok: this.#lostResult };
-    if (op === "job.next" || op === "runner.close" || op === "plugin.close") return { id, ok: { done: true } };
+    if (op === "job.next" || op === "job.read") return { id, ok: { done: true, gap: 0, cursor } };
+    if (op === "runner.close" || op === "plugin.close" || op === "plugin.audit") return { id, ok: {} };
     const kind = op === "hello" || op === "start" ? "keeper" : "closed";
     return { id, error: { kind, message: `pinfold serve has ended: ${this.#ended}` } };
   }

@@ -109,7 +109,7 @@ class Handle:
         fields = unwrap(reply)
         if fields["outcome"] == "lost" and self.result is not None and self.session.ended:
             return self.result
-        fields["pid"] = self.pid
+        fields["pid"] = self.pid or None
         self.result = Result(reply)
         return self.result
 

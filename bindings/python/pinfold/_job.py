@@ -111,7 +111,7 @@ class Job:
         if handle.session.is_ours() and not handle.session.closed:
             if not handle.is_gone():
                 handle.take_result(self._wait("job.stop", handle.member))
-            if self._pump is not None and not self._pump.is_reported():
+            if self._pump is not None and not self._pump.is_reported:
                 self._pump.join()
 
     def __del__(self) -> None:

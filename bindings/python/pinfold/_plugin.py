@@ -39,9 +39,9 @@ class AuditEvent(Record):
     request: Any
     allowed: bool
     reason: str | None
-    truncated: bool = False
-    body: str = ""
-    body_size: int = 0
+    truncated: bool
+    body: str
+    body_size: int
 
 
 class PluginHandle:
@@ -107,7 +107,8 @@ def to_events(reply: Reply) -> list[AuditEvent]:
     if fields.get("dropped"):
         message = f"{fields['dropped']} of a plugin's audit events were dropped"
         warnings.warn(message, RuntimeWarning, stacklevel=4)
-    return [AuditEvent(**{"reason": None, **e}) for e in fields.get("events") or ()]
+    unsaid = {"reason": None, "truncated": False, "body": "", "body_size": 0}
+    return [AuditEvent(**{**unsaid, **e}) for e in fields.get("events") or ()]
 
 
 class Plugin:

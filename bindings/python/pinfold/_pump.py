@@ -69,16 +69,13 @@ class Pump:
         self._thread: int | None = None
         self._finished = Latch()
         self._error: BaseException | None = None
-        self._reported = False
+        #: Whether a callback's exception has been raised to the caller.
+        self.is_reported = False
         self.feed.when_ready(self._schedule)
 
     def is_calling(self) -> bool:
         """Say whether the caller is one of the callbacks."""
         return self._thread == get_ident()
-
-    def is_reported(self) -> bool:
-        """Say whether a callback's exception has been raised to the caller."""
-        return self._reported
 
     def join(self) -> None:
         """Wait for the last callback, and raise what one of them raised."""
@@ -88,7 +85,7 @@ class Pump:
 
     def raise_error(self) -> None:
         if self._error is not None:
-            self._reported = True
+            self.is_reported = True
             raise self._error
 
     def _schedule(self) -> None:
@@ -115,5 +112,5 @@ class Pump:
 
     def __del__(self) -> None:
         # Python prints what a finalizer raises, so an error that nobody waited for is still seen.
-        if not self._reported and not self._handle.session.closed:
+        if not self.is_reported and not self._handle.session.closed:
             self.raise_error()

@@ -88,7 +88,7 @@ class Result:
         "exited", "signaled", "timed_out", "idle_timed_out", "canceled", "output_limit", "lost"
     ]
     ok: bool
-    pid: int
+    pid: int | None
     exit_code: int | None
     signal: str | None
     signal_number: int | None
@@ -157,13 +157,15 @@ class Result:
         parts = [part.encode() if isinstance(part, str) else part for part in outputs]
         # The caller may have edited the output, to redact it for one.
         fields = {**self._fields, "stdout_size": len(parts[0]), "stderr_size": len(parts[1])}
+        extras = zip(self._fields["extra_outputs"], parts[2:], strict=False)
+        fields["extra_outputs"] = [{**extra, "size": len(part)} for extra, part in extras]
         members = f',"result":{dump(fields, "result")}'
         reply = _blocking.request(_session.current(), "render", members, b"".join(parts))
         unwrap(reply)
         return str(reply[1], "utf-8")
 
     def to_dict(self) -> Fields:
-        """Return the fields under their JSON names, as `pinfold run --json` prints them."""
+        """Return the fields under their JSON names. Output that is bytes stays so."""
         fields = {**self._fields, "stdout": self.stdout, "stderr": self.stderr}
         del fields["stdout_size"], fields["stderr_size"]
         fields["extra_outputs"] = [{"fd": fd, **vars(e)} for fd, e in self.extra_outputs.items()]

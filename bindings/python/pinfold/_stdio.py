@@ -210,6 +210,9 @@ class StdioSession:
     def _send(self, request: Request) -> bool:
         request_id, op, message, body, deliver = request
         if deliver is not None:
+            if max(len(message), len(body)) >> 32:  # No frame can tell the server of this.
+                deliver(failure(request_id, "invalid", "the input is over the size limit of 1 GiB"))
+                return True
             self._waiting[request_id] = op, deliver
         try:
             self._server.write(message, body)

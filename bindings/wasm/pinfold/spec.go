@@ -7,7 +7,7 @@ import (
 	"unicode/utf8"
 )
 
-// Spec says what to run. Its fields are pinfold's options, and a zero one takes
+// Spec says what to run. Its fields are pinfold's usual options, and a zero one takes
 // the default. The policy lowers timeouts, the grace and limits to its own.
 type Spec struct {
 	// Command is a string for the shell. Give this or Argv.

@@ -3,7 +3,6 @@ package capture
 
 import (
 	"bytes"
-	"math"
 	"unicode/utf8"
 
 	"github.com/pinfold-dev/pinfold/core/internal/text"
@@ -171,7 +170,6 @@ func (b *Buffer) measure() {
 // called once. Unless the limits say Binary, the text is valid UTF-8.
 func (b *Buffer) Finish() (kept []byte, truncated bool) {
 	defer b.free()
-	b.decoded = meter{}
 	if b.total <= b.limits.Bytes && b.Lines() <= b.limits.Lines {
 		whole := join(nil, b.filling.data, b.head, b.tail)
 		if b.limits.Binary || b.limits.Valid || utf8.Valid(whole) {
@@ -189,7 +187,6 @@ func (b *Buffer) Finish() (kept []byte, truncated bool) {
 	if b.dropped {
 		start, end = start[:b.head.size], end[b.head.size:]
 	}
-	b.decoded.size = math.MaxInt64 // for Overflowed
 	return b.limits.cut(start, end, b.total), true
 }
 

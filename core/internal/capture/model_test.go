@@ -51,7 +51,6 @@ func checkAgainstModel(t *testing.T, limits Limits, raw []byte, random *rand.Ran
 	all, fits := whole(limits, raw)
 	require.Equal(t, countLines(raw), b.Lines(), context)
 	require.Equal(t, !fits, truncated, context)
-	require.Equal(t, truncated, b.Overflowed(), context)
 	// One more byte may complete a character, and shrink the text by that.
 	_, mayFit := whole(limits, append(bytes.Clone(raw), 0x80))
 	require.Equal(t, !fits && !mayFit, overflowed, context)

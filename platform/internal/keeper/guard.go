@@ -68,6 +68,16 @@ func guard(host int) {
 	})
 }
 
+// closeInherited closes what the host left open across exec, above last. The
+// Go runtime's own descriptors are told apart by their close-on-exec flag.
+func closeInherited(last int) {
+	for _, fd := range openDescriptors() {
+		if flags, err := unix.FcntlInt(uintptr(fd), unix.F_GETFD, 0); fd > last && err == nil && flags&unix.FD_CLOEXEC == 0 {
+			unix.Close(fd)
+		}
+	}
+}
+
 // startKeeper returns the keeper's pid, and the pipe on which it tells of a release.
 func startKeeper(host int) (pid, released int, err error) {
 	hostDeath, err := watchHost(host)

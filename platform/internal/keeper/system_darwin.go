@@ -34,21 +34,18 @@ func peerWithOurRights(socket int) (pid int, ok bool) {
 // setName does nothing: a process is named after its file here.
 func setName(string) {}
 
-// closeInherited closes what the host left open across exec, above last. The
-// Go runtime's own descriptors are told apart by their close-on-exec flag.
-func closeInherited(last int) {
+func openDescriptors() (open []int) {
 	dir, err := os.Open("/dev/fd")
 	if err != nil {
-		return
+		return nil
 	}
+	defer dir.Close()
 	names, _ := dir.Readdirnames(0) // what it did read is still worth closing
-	dir.Close()
 	for _, name := range names {
 		fd, _ := strconv.Atoi(name)
-		if flags, err := unix.FcntlInt(uintptr(fd), unix.F_GETFD, 0); fd > last && err == nil && flags&unix.FD_CLOEXEC == 0 {
-			unix.Close(fd)
-		}
+		open = append(open, fd)
 	}
+	return open
 }
 
 // resetSignals undoes what exec passed on from the host: ignored signals and

@@ -35,15 +35,7 @@ func setName(name string) {
 	}
 }
 
-// closeInherited closes what the host left open across exec, above last. The
-// Go runtime's own descriptors are told apart by their close-on-exec flag.
-func closeInherited(last int) {
-	for _, fd := range procfs.Numbers("/proc/self/fd") {
-		if flags, err := unix.FcntlInt(uintptr(fd), unix.F_GETFD, 0); fd > last && err == nil && flags&unix.FD_CLOEXEC == 0 {
-			unix.Close(fd)
-		}
-	}
-}
+func openDescriptors() []int { return procfs.Numbers("/proc/self/fd") }
 
 // resetSignals undoes what exec passed on from the host: ignored signals and
 // the mask. os/signal can do neither for all signals, so this asks the kernel.
@@ -70,8 +62,7 @@ func watchHost(host int) (int, error) {
 	if err := unix.Prctl(unix.PR_SET_PDEATHSIG, uintptr(unix.SIGCONT), 0, 0, 0); err != nil {
 		return 0, err
 	}
-	if probe, err := tree.OpenSelf(); err == nil {
-		unix.Close(probe)
+	if tree.PidfdsWork() {
 		pidfd, err := unix.PidfdOpen(host, 0)
 		// Race: the number may be a stranger's by now. Not if it is still our parent's.
 		if err == nil && os.Getppid() != host {

@@ -66,6 +66,10 @@ const (
 	Linger = 250 * time.Millisecond
 	// KillBudget is how long the kill may take before the cleanup is Incomplete.
 	KillBudget = 750 * time.Millisecond
+	// HelloPatience bounds a new keeper's start, for a job without a deadline.
+	HelloPatience = 30 * time.Second
+	// IdleLife is how long a keeper waits for a job.
+	IdleLife = 30 * time.Second
 	// MaxLeftovers bounds Report.Leftovers. It never bounds what is ended.
 	MaxLeftovers = 4096
 )

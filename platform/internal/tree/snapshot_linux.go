@@ -127,7 +127,7 @@ func alive(pidfd int) bool {
 // pidfdAllowance is how many pidfds a walk may hold: none where they don't work.
 func pidfdAllowance() int {
 	var limit unix.Rlimit
-	pidfd, err := OpenSelf()
+	pidfd, err := openSelf()
 	if err != nil {
 		return 0
 	}
@@ -138,9 +138,18 @@ func pidfdAllowance() int {
 	return int(min(limit.Cur, 1<<22)) - pidfd - spareDescriptors
 }
 
-// OpenSelf returns a pidfd for this process, if pidfds can be opened, signalled
+// PidfdsWork says whether processes can be addressed by pidfd here.
+func PidfdsWork() bool {
+	pidfd, err := openSelf()
+	if err == nil {
+		unix.Close(pidfd)
+	}
+	return err == nil
+}
+
+// openSelf returns a pidfd for this process, if pidfds can be opened, signalled
 // and waited for. They came in three kernels, and seccomp can refuse any.
-func OpenSelf() (int, error) {
+func openSelf() (int, error) {
 	pidfd, err := unix.PidfdOpen(os.Getpid(), 0)
 	if err != nil {
 		return -1, err

@@ -11,12 +11,10 @@ import (
 
 	"golang.org/x/sys/windows"
 
+	"github.com/pinfold-dev/pinfold/platform/internal/report"
 	"github.com/pinfold-dev/pinfold/platform/internal/winjob"
 	"github.com/pinfold-dev/pinfold/platform/internal/winpipe"
 )
-
-// helloPatience bounds a keeper's start, for a job without a deadline.
-const helloPatience = 30 * time.Second
 
 var (
 	// ErrNotSent says that the keeper died before it got the command.
@@ -72,7 +70,7 @@ func start(id identity) (*Keeper, error) {
 func (k *Keeper) greet() {
 	defer close(k.Greeted)
 	var buffer [128]byte
-	_ = k.pipe.SetReadDeadline(time.Now().Add(helloPatience))
+	_ = k.pipe.SetReadDeadline(time.Now().Add(report.HelloPatience))
 	n, _ := k.pipe.Read(buffer[:]) // one small write arrives whole
 	_ = k.pipe.SetReadDeadline(time.Time{})
 	said := string(buffer[:n])

@@ -8,13 +8,11 @@ import (
 
 	"golang.org/x/sys/windows"
 
+	"github.com/pinfold-dev/pinfold/platform/internal/report"
 	"github.com/pinfold-dev/pinfold/platform/internal/winjob"
 )
 
-const (
-	maxIdle  = 8
-	idleLife = time.Minute
-)
+const maxIdle = 8
 
 // identity is what a command inherits by way of its keeper. A keeper is reused
 // only while the host still has the same, so the pool is no way out of a
@@ -87,7 +85,7 @@ func (k *Keeper) Put() {
 		go oldest.Close()
 	}
 	pool.idle = append(pool.idle, k)
-	k.expiry = time.AfterFunc(idleLife, func() {
+	k.expiry = time.AfterFunc(report.IdleLife, func() {
 		closeIdle(func(idle *Keeper) bool { return idle == k })
 	})
 }

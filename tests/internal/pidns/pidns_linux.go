@@ -64,7 +64,7 @@ func Built(name string) string {
 	if shared := filepath.Join(os.TempDir(), "build"); Inside() && unix.Access(shared, unix.F_OK) == nil {
 		return filepath.Join(shared, name)
 	}
-	return filepath.Join(programs.Root(), "build", name)
+	return programs.Path("build", name)
 }
 
 // furnish gives the namespace its own /proc, and its own temporary folder.

@@ -45,34 +45,43 @@ type Holdings struct {
 	Memory, PeakMemory int
 }
 
+// MeasureOne leaves out the descendants. A process that is gone holds nothing.
+func MeasureOne(pid int) (sum Holdings) {
+	sum.add(pid)
+	return sum
+}
+
 // Measure adds up the tree under pid, which includes pid.
-func Measure(pid int) Holdings {
-	var sum Holdings
+func Measure(pid int) (sum Holdings) {
 	for pending := []int{pid}; len(pending) > 0; pending = pending[1:] {
-		dir := fmt.Sprint("/proc/", pending[0])
-		status, err := os.ReadFile(dir + "/status")
-		if err != nil {
-			continue
-		}
-		field := func(name string) (value int) {
-			_, rest, _ := strings.Cut(string(status), "\n"+name+":")
-			_, _ = fmt.Sscan(rest, &value)
-			return value
-		}
-		sum.Processes++
-		if strings.Contains(string(status), "\nState:\tZ") {
-			sum.Zombies++
-		}
-		descriptors, _ := os.ReadDir(dir + "/fd")
-		sum.Descriptors += len(descriptors)
-		sum.Threads += field("Threads")
-		sum.Memory += field("RssAnon")
-		sum.PeakMemory += field("VmHWM")
-		lists, _ := filepath.Glob(dir + "/task/*/children")
+		sum.add(pending[0])
+		lists, _ := filepath.Glob(fmt.Sprint("/proc/", pending[0], "/task/*/children"))
 		for _, path := range lists {
 			children, _ := os.ReadFile(path)
 			pending = append(pending, numbers(strings.Fields(string(children)))...)
 		}
 	}
 	return sum
+}
+
+func (sum *Holdings) add(pid int) {
+	dir := fmt.Sprint("/proc/", pid)
+	status, err := os.ReadFile(dir + "/status")
+	if err != nil {
+		return
+	}
+	field := func(name string) (value int) {
+		_, rest, _ := strings.Cut(string(status), "\n"+name+":")
+		_, _ = fmt.Sscan(rest, &value)
+		return value
+	}
+	sum.Processes++
+	if strings.Contains(string(status), "\nState:\tZ") {
+		sum.Zombies++
+	}
+	descriptors, _ := os.ReadDir(dir + "/fd")
+	sum.Descriptors += len(descriptors)
+	sum.Threads += field("Threads")
+	sum.Memory += field("RssAnon")
+	sum.PeakMemory += field("VmHWM")
 }

@@ -2,6 +2,7 @@
 package programs
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 	"os"
@@ -22,6 +23,9 @@ var Root = sync.OnceValue(func() string {
 	}
 	panic(errors.Join(errors.New("tests must run inside the checkout"), err))
 })
+
+// Path is that of a file in the checkout.
+func Path(parts ...string) string { return filepath.Join(Root(), filepath.Join(parts...)) }
 
 // BuildDir is where make puts this system's build, relative to Root.
 func BuildDir() string {
@@ -64,6 +68,21 @@ func Build(name string, args ...string) (string, error) {
 		return path, Tool([]string{"CGO_ENABLED=0"}, append([]string{"go", "build", "-trimpath", "-buildvcs=false", "-o", path}, args...)...)
 	}))
 	return build.(func() (string, error))()
+}
+
+// BuildCDriver builds the conformance table's host in C, as tests/c-driver.
+func BuildCDriver() error {
+	origin, path := "$ORIGIN", Path("build", "tests", "c-driver")
+	if runtime.GOOS == "darwin" {
+		origin = "@loader_path"
+	}
+	// Renamed into place, since another package's tests may be running it.
+	fresh := fmt.Sprint(path, os.Getpid())
+	if err := Tool(nil, cmp.Or(os.Getenv("CC"), "cc"), "-O1", "-Wall", "-Wextra", "-Werror", "-pthread", "-Icabi", "-o", fresh,
+		"tests/conformance/drivers/c/driver.c", "-Lbuild", "-lpinfold", "-Wl,-rpath,"+origin+"/.."); err != nil {
+		return err
+	}
+	return os.Rename(fresh, path)
 }
 
 // Tool runs argv in Root, with env added. Its error holds the tool's output.
