@@ -24,6 +24,8 @@ func TestAStartThatStallsNeverRunsAfterTheCallHasReturned(t *testing.T) {
 		t.Skip("no leases here: ", err)
 	}
 
+	_, err = Run(t.Context(), Spec{Argv: []string{"true"}}) // so that a keeper is ready
+	require.NoError(t, err)
 	result, err := Run(t.Context(), Spec{Argv: []string{program}, Timeout: new(500 * time.Millisecond), Grace: new(time.Duration(0))})
 	require.NoError(t, err)
 	require.Equal(t, TimedOut, result.Outcome)

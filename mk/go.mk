@@ -15,6 +15,9 @@ $(LIBRARY): FORCE
 	$(GO_BUILD) $(if $(filter %.so,$@),-ldflags='$(LINUX_LIBRARY_LDFLAGS)') -buildmode=c-shared -o $@ ./cabi
 	@rm -f build/libpinfold.h
 
+# Its findings hold absolute paths, so those of another checkout would be wrong here.
+export GOLANGCI_LINT_CACHE := $(CURDIR)/build/lint-cache
+
 .PHONY: test-go lint-go
 test-go: build/pinfold $(LIBRARY)
 	$(GO_TEST) -race ./platform/... ./core/... ./internal/... ./cmd/...

@@ -6,6 +6,7 @@ import (
 	"cmp"
 	"errors"
 	"os"
+	"slices"
 	"time"
 
 	"golang.org/x/sys/unix"
@@ -91,5 +92,9 @@ func (p *Process) blameTakeOver() {
 	// A report of the keeper's own may have crossed with our signal.
 	if p.report.Reusable = false; p.report.Outcome == Lost {
 		p.report.Outcome = cmp.Or(p.cause, TimedOut)
+		// The guard can't tell the command from what it started.
+		p.report.Leftovers = slices.DeleteFunc(p.report.Leftovers, func(l Leftover) bool {
+			return l.PID == p.pid && p.report.Cleanup != Incomplete
+		})
 	}
 }

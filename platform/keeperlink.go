@@ -7,6 +7,7 @@ import (
 	"errors"
 	"fmt"
 	"os"
+	"sync"
 	"time"
 
 	"golang.org/x/sys/unix"
@@ -109,6 +110,14 @@ func keeperError(path, problem string) error {
 	return fmt.Errorf("%w: %s %s", ErrKeeper, path, problem)
 }
 
+// knownKeepers holds the paths whose keepers have greeted this host.
+var knownKeepers sync.Map
+
+func isKnownKeeper(path string) bool {
+	_, known := knownKeepers.Load(path)
+	return known || path == ""
+}
+
 // greet checks a new keeper's first message.
 func (k *keeperLink) greet(m link.Message, err error) error {
 	problem := "is not a pinfold keeper, or could not run: it ended without a greeting"
@@ -124,6 +133,7 @@ func (k *keeperLink) greet(m link.Message, err error) error {
 			return fmt.Errorf("%w: %s", ErrUnsupported, m.Refusal)
 		}
 		k.greeted, k.pid = true, m.PID
+		knownKeepers.Store(k.path, true)
 		return nil
 	}
 	if errors.Is(err, os.ErrDeadlineExceeded) {

@@ -116,7 +116,7 @@ func CloseIdleKeepers() {
 	leaving.mu.Lock()
 	pending := slices.Clone(leaving.reaped)
 	leaving.mu.Unlock()
-	giveUp := time.After(250 * time.Millisecond)
+	giveUp := time.After(report.KillBudget)
 	for _, reaped := range pending {
 		select {
 		case <-reaped:

@@ -13,6 +13,7 @@ import (
 
 	"golang.org/x/sys/unix"
 
+	"github.com/pinfold-dev/pinfold/platform/internal/deadline"
 	"github.com/pinfold-dev/pinfold/platform/internal/link"
 )
 
@@ -122,12 +123,12 @@ func (p *Process) Signal(sig syscall.Signal) error {
 }
 
 // SetDeadline replaces the deadline, unless the job is already being stopped.
-func (p *Process) SetDeadline(deadline time.Time) {
+func (p *Process) SetDeadline(at time.Time) {
 	p.mu.Lock()
 	defer p.mu.Unlock()
 	// Past the deadline the keeper is stopping the job, and the backstop must stay.
 	if p.deadline.IsZero() || time.Now().Before(p.deadline) {
-		p.deadline = deadline
+		p.deadline = at
 		p.armBackstop()
 		_ = p.tell(&link.SetTimeout{Timeout: p.remaining()}) // the backstop covers a failure
 	}
@@ -167,7 +168,11 @@ func (p *Process) handle(m link.Message, err error) {
 func (p *Process) greet(m link.Message, err error) {
 	p.mu.Lock()
 	defer p.mu.Unlock()
-	if p.cause != "" && (err == nil || errors.Is(err, os.ErrDeadlineExceeded)) {
+	late := errors.Is(err, os.ErrDeadlineExceeded)
+	if late && p.cause == "" && deadline.Passed(p.deadline) && isKnownKeeper(p.keeper.path) {
+		p.cause = TimedOut // the machine is slow, and the keeper not at fault
+	}
+	if p.cause != "" && (err == nil || late) {
 		// Nothing was sent, so there is nothing to clean up.
 		reusable := p.keeper.greet(m, err) == nil
 		p.report = &link.Report{Report: Report{Outcome: p.cause, Cleanup: emptyProof}, Reusable: reusable}

@@ -58,7 +58,7 @@ musl() {
 
 if ! command -v pkg-config >/dev/null; then
   # Other set-up scripts may run beside this one and hold the lock.
-  apt-get -qq update || true
+  for _ in {1..30}; do apt-get -qq update && break; sleep 2; done
   DEBIAN_FRONTEND=noninteractive apt-get -qq -o DPkg::Lock::Timeout=600 install -y --no-install-recommends \
     pkg-config >/dev/null
 fi

@@ -6,6 +6,7 @@ import (
 	"errors"
 	"fmt"
 	"os"
+	"slices"
 
 	"github.com/spf13/cobra"
 
@@ -67,8 +68,11 @@ func failureCode(err error) exitCode {
 
 // printLine prints a document that may have failed to encode.
 func printLine(document []byte, err error) error {
-	if err == nil {
-		_, err = os.Stdout.Write(append(document, '\n'))
+	// In pieces: Wine kills a process that is inspected during a longer write.
+	for piece := range slices.Chunk(append(document, '\n'), 32<<10) {
+		if err == nil {
+			_, err = os.Stdout.Write(piece)
+		}
 	}
 	return err
 }

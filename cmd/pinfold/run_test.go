@@ -8,6 +8,7 @@ import (
 	"io"
 	"os"
 	"os/exec"
+	"slices"
 	"strconv"
 	"strings"
 	"syscall"
@@ -22,6 +23,9 @@ import (
 // TestMain lets the test binary play the CLI.
 func TestMain(m *testing.M) {
 	if os.Args[0] == "pinfold" {
+		if slices.Contains(os.Args, "--host-pid") {
+			deathPatience = time.Minute // however slow the machine is
+		}
 		main()
 		syscall.Exit(0)
 	}

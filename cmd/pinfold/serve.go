@@ -16,13 +16,12 @@ import (
 	"github.com/pinfold-dev/pinfold/platform"
 )
 
-const (
-	// flushPatience is how long an ending server waits for its client to take the
-	// last replies.
-	flushPatience = time.Second
-	// deathPatience is how long a death may show after the request that it cut off.
-	deathPatience = 250 * time.Millisecond
-)
+// flushPatience is how long an ending server waits for its client to take the
+// last replies.
+const flushPatience = time.Second
+
+// deathPatience is how long a death may show after the request that it cut off.
+var deathPatience = 250 * time.Millisecond
 
 func serveCommand() *cobra.Command {
 	var hostPID int

@@ -8,7 +8,7 @@
 
 static const char request[] =
     "{\"id\": 1, \"op\": \"run\", \"spec\": {"
-    "\"command\": \"echo started; setsid sleep 30 & sleep 30\", \"timeout_ms\": 1000}}";
+    "\"command\": \"echo started; setsid sleep 30 &\", \"timeout_ms\": 20000}}";
 
 int main(void) {
   pinfold_session session;

@@ -48,7 +48,8 @@ function defaultRunner(command, args, { cwd, env = {}, input, timeoutMs = 0, max
   return {
     ok: result.ok && !outputTooLarge,
     status: result.exitCode,
-    signal: result.signal,
+    // A command that was stopped as it started may have neither.
+    signal: result.signal ?? (result.exitCode === null ? "SIGKILL" : null),
     timedOut,
     outputTooLarge,
     stdout: outputTooLarge ? "" : result.stdout,

@@ -134,6 +134,16 @@ func TestAPanicBecomesAnError(t *testing.T) {
 	require.Equal(t, KindInternal, parse(t, s.Call(t.Context(), []byte(`{"id": 1, "op": "boom"}`), nil)).Error.Kind)
 }
 
+func TestARunCanAnswerWithADocument(t *testing.T) {
+	_, call := open(t)
+	var document map[string]any
+	got := call(`{"id": 1, "op": "run", "document": true, "spec": {"command": "echo a; exit 3"}}`, "")
+	require.NoError(t, json.Unmarshal([]byte(got.body), &document))
+	require.Subset(t, document, map[string]any{"stdout": "a\n", "stderr": "", "exit_code": 3.0})
+	refused := call(`{"id": 2, "op": "run", "document": true, "spec": {"command": "true", "extra_pipes": {"3": "output"}}}`, "")
+	require.Equal(t, "document", refused.Error.Option)
+}
+
 func TestAResultCanBeRenderedLater(t *testing.T) {
 	s, call := open(t)
 	raw := s.Call(t.Context(), []byte(`{"id": 1, "op": "run", "spec": {"command": "echo a; echo b >&2; exit 3"}}`), nil)

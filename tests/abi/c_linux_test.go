@@ -29,7 +29,7 @@ func runC(t *testing.T, source, prefix string) string {
 func TestTheExample(t *testing.T) {
 	t.Parallel()
 	out := runC(t, programs.Path("examples/c/run.c"), "")
-	require.Regexp(t, `"outcome":"timed_out".*"cleanup":"verified".*\nstarted\n$`, out)
+	require.Regexp(t, `"outcome":"exited".*"cleanup":"verified","leftovers":\[\{.*\nstarted\n$`, out)
 }
 
 func TestACHostIsLeftAsItWas(t *testing.T) {

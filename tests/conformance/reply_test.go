@@ -30,7 +30,7 @@ func (s *session) settle(r *request, checks *step) {
 	// First, so that a process has no time to go by itself. A repetition looks
 	// once, at its end.
 	ended := fields["outcome"] != nil || failure != nil && r.spec != nil
-	unproved := checks.Expect["cleanup"] == "unverified" || checks.Expect["cleanup"] == "incomplete"
+	unproved := checks.Expect["cleanup"] == "unverified" || fields["cleanup"] == "incomplete"
 	if ended && !spared && !unproved && s.round == 0 {
 		s.requireGone(r.job)
 	}

@@ -62,7 +62,7 @@ func TestNestedHoldersKilled(t *testing.T) {
 
 func TestNestedTimeoutSparesTheOuterJob(t *testing.T) {
 	isolated(t, func(t *testing.T) {
-		timed := strings.Join(inner(fixture("session [ hang ] hang"), "--timeout=100ms"), " ")
+		timed := strings.Join(inner(fixture("session [ hang ] hang"), "--timeout=100ms", "--grace=200ms"), " ")
 		sibling := strings.Join(fixture("count=asked mark=ready await=go"), " ")
 		job := start(t, core.Spec{Command: sibling + " & " + fixture("")[0] + " await=ready; " + timed + "; echo $? >code; wait"})
 		awaitMarks(t, "code", 4)

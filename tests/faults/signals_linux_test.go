@@ -73,6 +73,7 @@ func TestGuardSignalled(t *testing.T) {
 
 func TestKeeperAndGuardSignalled(t *testing.T) {
 	atEachStage(t, "c", func(s *scene, sig unix.Signal) {
+		pooled := s.stage == idle
 		if sig == unix.SIGKILL {
 			send(s.T, unix.SIGSTOP, s.guard) // or it might end the job between the two kills
 			send(s.T, sig, s.keeper)
@@ -93,12 +94,13 @@ func TestKeeperAndGuardSignalled(t *testing.T) {
 		} else {
 			send(s.T, sig, s.guard)
 			send(s.T, sig, s.keeper)
-			s.requireResult(s.afterKeeper(sig), "verified")
+			// The job may have ended first.
+			pooled = s.requireResult(s.afterKeeper(sig), "verified") || pooled
 		}
 		if sig == unix.SIGTERM {
 			s.awaitDeath(s.guard)
 		}
-		if sig == unix.SIGSTOP && s.stage == idle {
+		if sig == unix.SIGSTOP && pooled {
 			// A frozen keeper takes the request, and must never get to run it.
 			_, reply := s.host.Send("run", client.Fields{"runner": s.runner, "spec": client.Fields{"argv": fixture("mark=maybe"), "timeout_ms": stageLength.Milliseconds()}}, nil)
 			result := s.await(reply)

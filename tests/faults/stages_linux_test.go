@@ -2,6 +2,7 @@ package faults
 
 import (
 	"fmt"
+	"os"
 	"strings"
 	"testing"
 	"time"
@@ -125,10 +126,10 @@ func (s *scene) usual() string {
 
 // requireResult checks the result of a job that was under way. On a busy machine
 // a short stage may be over before the fault lands, so the usual result is right too.
-func (s *scene) requireResult(outcome, cleanup string) {
+func (s *scene) requireResult(outcome, cleanup string) (unharmed bool) {
 	s.Helper()
 	if !s.underWay() {
-		return
+		return false
 	}
 	result := s.await(s.result)
 	if result.Cleanup == "verified" {
@@ -138,6 +139,7 @@ func (s *scene) requireResult(outcome, cleanup string) {
 	if got != s.usual()+" verified" || s.stage == running {
 		require.Equal(s, outcome+" "+cleanup, got)
 	}
+	return result.Outcome != "lost"
 }
 
 // requireJobEnds waits for the end of the job's processes, unless they were released.
@@ -179,5 +181,9 @@ func (s *scene) requireNothingLeft() {
 
 func (s *scene) awaitDeath(pid int) {
 	s.Helper()
-	within(s.T, limit, "a death", func() bool { return strings.Contains("Z", look(pid).State) })
+	within(s.T, limit, "a death", func() bool {
+		// The first thread is a zombie while the others still hold the descriptors.
+		threads, _ := os.ReadDir(fmt.Sprintf("/proc/%d/task", pid))
+		return strings.Contains("Z", look(pid).State) && len(threads) <= 1
+	})
 }

@@ -28,7 +28,7 @@ func TestCArchive(t *testing.T) {
 		return output
 	}
 	t.Run("the example", func(t *testing.T) {
-		require.Regexp(t, `"outcome":"timed_out".*"cleanup":"verified".*\nstarted\n$`, run(t, "examples/c/run.c"))
+		require.Regexp(t, `"outcome":"exited".*"cleanup":"verified","leftovers":\[\{.*\nstarted\n$`, run(t, "examples/c/run.c"))
 	})
 	// This depends on the order of constructors, which is up to the linker, and a release has another linker.
 	t.Run("the host is left as it was", func(t *testing.T) {
@@ -75,8 +75,9 @@ func TestGoInstall(t *testing.T) {
 	t.Parallel()
 	dir, token := t.TempDir(), procs.NewToken(t)
 	do(t, programs.Root(), []string{"GOBIN=" + dir}, "go", "install", "-trimpath", "./cmd/pinfold")
-	output := do(t, dir, []string{procs.Variable + "=" + token.String()}, "sh", "-c",
-		`./pinfold run --timeout 4s --grace 100ms -- "$0" `+detaching+`; echo " $?"`, programs.Fixture(t))
+	// The token is the command's alone, since a guard may outlast a CLI on a busy machine.
+	output := do(t, dir, nil, "sh", "-c", `./pinfold run --timeout 4s --grace 100ms -- env "$1" "$0" `+detaching+`; echo " $?"`,
+		programs.Fixture(t), procs.Variable+"="+token.String())
 	token.RequireGone(t)
 	require.Regexp(t, `(?s)^started.* 124\n$`, output)
 	require.FileExists(t, filepath.Join(dir, "ready"))

@@ -249,6 +249,7 @@ func TestServerRefusesAHostThatIsNotItsParent(t *testing.T) {
 		return exec.Command(programs.Path(programs.BuildDir(), "pinfold.exe"), "serve", "--host-pid", strconv.Itoa(pid)).Run()
 	}
 	require.NoError(t, serve(os.Getpid()))
+	require.NoError(t, serve(0), "which is the default, and names no host")
 	require.Error(t, serve(os.Getpid()+4))
 }
 

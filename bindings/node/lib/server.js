@@ -274,9 +274,9 @@ class Server extends Connection {
    * @param {Message} message
    * @returns {Reply}
    */
-  #replyOfTheDead({ id, op, cursor = 0 }) {
+  #replyOfTheDead({ id, op }) {
     if (op === "run" || op === "job.wait" || op === "job.stop") return { id, ok: this.#lostResult };
-    if (op === "job.next" || op === "job.read") return { id, ok: { done: true, gap: 0, cursor } };
+    if (op === "job.next") return { id, ok: { done: true } };
     if (op === "runner.close" || op === "plugin.close" || op === "plugin.audit") return { id, ok: {} };
     const kind = op === "hello" || op === "start" ? "keeper" : "closed";
     return { id, error: { kind, message: `pinfold serve has ended: ${this.#ended}` } };

@@ -120,9 +120,9 @@ const table = {
     }),
   "killSignal is the first signal": () =>
     gen(function* () {
-      const handle = yield* sh("trap 'exit 7' HUP; echo up; while :; do sleep 30 & wait; done");
+      const handle = yield* sh("sleep 30 & trap 'exit 7' HUP; echo up; wait");
       yield* firstLine(handle.stdout);
-      yield* handle.kill({ killSignal: "SIGHUP", forceKillAfter: 500 });
+      yield* handle.kill({ killSignal: "SIGHUP", forceKillAfter: 20_000 });
       assert.equal(yield* handle.exitCode, 7);
     }),
   "closing the scope forces the tree down while Effect's clock stands still": async () => {

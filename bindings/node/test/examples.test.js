@@ -21,7 +21,7 @@ describe("examples", () => {
     const long = await bash({ command: "seq 400000" });
     assert.ok(long.truncated && long.exit === 0 && long.output.startsWith("1\n") && long.output.length <= 2 ** 20);
     const [late, kept] = await Promise.all([
-      bash({ command: "setsid sleep 30 & echo $!; wait", timeout: 1000 }),
+      bash({ command: "setsid sleep 30 & echo $!; wait", timeout: 3000 }),
       bash({ command: "sleep 30 >/dev/null 2>&1 & echo $!" }),
     ]);
     assert.deepEqual([late.timeout, late.exit, alive(late.output), alive(kept.output)], [true, undefined, false, true]);

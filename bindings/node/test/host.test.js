@@ -296,6 +296,36 @@ describe("a server", { concurrency: 4 }, () => {
     ).output(),
   );
 
+  test("that was replaced ends once it holds nothing", { skip: !isNode }, () =>
+    host(
+      async ({ run }, _, { ancestorBelow, dies }) => {
+        const fs = require("node:fs");
+        const keeper = (await run("echo $PPID", { onStdout() {} })).stdout.trim();
+        const server = ancestorBelow(Number(keeper), process.pid);
+        fs.closeSync(0);
+        fs.openSync("/dev/null");
+        await run("true", { stdin: "inherit" });
+        await dies(server);
+      },
+      { env },
+    ).output(),
+  );
+
+  test("runs no plugin's command for a host that has changed", { skip: process.getuid() !== 0 || !isNode }, () =>
+    host(
+      async ({ loadPlugin }, assert, { PACKAGE }) => {
+        const policy = { exec: { shell: true, cwd: ["/"] } };
+        const plugin = await loadPlugin(`${PACKAGE}/../../build/plugins/bash.wasm`, { policy });
+        // By the time that the server looks, this has been undone.
+        process.seteuid(65534);
+        const call = plugin.call("bash", { command: "true", cwd: "/" });
+        process.seteuid(0);
+        await assert.rejects(call, { kind: "host_changed" });
+      },
+      { env },
+    ).output(),
+  );
+
   test("of another version is refused", async () => {
     const from = install(tempDir());
     fs.writeFileSync(`${from}/package.json`, JSON.stringify({ ...require("../package.json"), version: "9.9.9" }));

@@ -50,7 +50,7 @@ describe("Job", { concurrency: true }, () => {
   });
 
   test("signal, stop and dispose reach the tree", async () => {
-    const job = await start("trap 'echo got' USR1; trap '' TERM; echo up; while :; do sleep 30; done");
+    const job = await start("trap '' USR1 TERM; sleep 30 & trap 'echo got' USR1; echo up; wait; wait");
     await job.waitFor("up");
     await job.signal("SIGUSR1");
     await job.waitFor("got");

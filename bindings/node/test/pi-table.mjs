@@ -40,8 +40,8 @@ const table = {
     fs.rmSync(/Full output: (\S+\.log)/.exec(text)[1]);
   },
   "the tool's timeout keeps the output and ends the tree": async () => {
-    const text = await callTool({ command: "trap '' TERM; setsid sleep 30 & echo $!; wait", timeout: 1.5 });
-    assert.match(text, /^\d+\n.*timed out after 1.5 seconds/s);
+    const text = await callTool({ command: "trap '' TERM; setsid sleep 30 & echo $!; wait", timeout: 3.5 });
+    assert.match(text, /^\d+\n.*timed out after 3.5 seconds/s);
     assert.ok(!alive(Number.parseInt(text, 10)));
   },
   "the tool's abort does too": async () => {
@@ -82,5 +82,7 @@ const table = {
   },
 };
 
+// A first keeper that starts among many others could be later than the shortest timeout allows.
+await exec("true");
 await Promise.all(Object.entries(table).map(([name, check]) => check().catch((error) => console.error(name, error))));
 console.log("checked");

@@ -32,6 +32,8 @@ describe("run", { concurrency: true }, () => {
       assert.deepEqual(structuredClone(result), result);
       assert.doesNotMatch(JSON.stringify(Object.keys({ ...result, ...result.usage })), /_|Size|binary/);
       assert.match(result.render(), /é\n.*err.*code 3/s);
+      result.stdout = "redacted\n";
+      assert.match(result.render(), /^redacted\n.*err/s);
     });
 
     test(`${call.name} carries bytes both ways`, async () => {

@@ -58,14 +58,14 @@ def request(
     except BaseException:
 
         def wind_down() -> None:
-            cancel(session, request_id, op)
-            exchange.finish()
-            if op in UNDO:
-                undo(session, request_id, op)
+            if session.is_ours():
+                cancel(session, request_id, op)
+                exchange.finish()
+                if op in UNDO:
+                    undo(session, request_id, op)
 
-        if session.is_ours():
-            despite_interrupts(wind_down)
-            exchange.release()
+        despite_interrupts(wind_down)
+        exchange.release()
         raise
     exchange.release()
     if session.closed and not handles_signals():

@@ -7,7 +7,7 @@ import os
 import sys
 from _thread import RLock
 from ctypes import c_char, c_char_p, c_int32, c_size_t, c_ssize_t, c_uint64, c_void_p
-from itertools import starmap
+from itertools import chain, starmap
 
 from ._errors import KeeperError
 from ._latch import SIGNAL_CHECK_MS, handles_signals, must_look_for_signals
@@ -117,10 +117,12 @@ class Inbox:
         if not self._bell:
             import _socket
 
-            ends = _socket.socketpair()  # type: ignore[attr-defined, unused-ignore]
+            # No bytecode runs while there is a socket, which an interrupt would leave unclosed.
+            pair = chain.from_iterable(starmap(_socket.socketpair, [()]))  # type: ignore[attr-defined, unused-ignore]
+            ends = tuple(map(_socket.socket.detach, pair))
             for end in ends:
-                end.setblocking(False)
-            self._bell = tuple(end.detach() for end in ends)
+                os.set_blocking(end, False)  # type: ignore[attr-defined, unused-ignore]
+            self._bell = ends
             self.session.descriptors.update(self._bell)
         self._library.pinfold_watch_socket(self._handle, self._bell[1])
         return self._bell[0]
@@ -198,11 +200,14 @@ class Exchange(Inbox):
             else:
                 poller = select.poll()
                 poller.register(bell, select.POLLIN)
-                timeout = SIGNAL_CHECK_MS if must_look_for_signals() else None
+                # The first wait is bounded too, for a signal that came just before it.
+                timeout: int | None = SIGNAL_CHECK_MS
                 try:
                     while (status := self._receive(0)) == _EMPTY:
                         if poller.poll(timeout):
                             os.read(bell, 4096)
+                        elif not must_look_for_signals():
+                            timeout = None
                     return status
                 finally:
                     if self.session.is_ours():

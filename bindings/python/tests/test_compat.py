@@ -55,8 +55,10 @@ async def test_stdin_is_inherited():
 @pytest.mark.parametrize("command", [DEAF_TREE, f"{DETACH} exit 0"])
 @on_a_loop
 async def test_timeout_kills_and_raises(command):
-    with pytest.raises(TimeoutError):
-        await run_shell(command, ".", 1.5)
+    for timeout in (1.5, 10):  # The second is for a machine too slow to start it in time.
+        if not Path("pid").exists():
+            with pytest.raises(TimeoutError):
+                await run_shell(command, ".", timeout)
     assert tree_is_gone()
 
 

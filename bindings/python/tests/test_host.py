@@ -4,6 +4,7 @@ import os
 import resource
 import signal
 import subprocess
+from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
 import pytest
@@ -24,6 +25,25 @@ def test_limits_and_sigpipe_stay():
     assert pinfold.run("ulimit -n").stdout == "256\n"
     assert resource.getrlimit(resource.RLIMIT_NOFILE) == limits
     assert ignores_sigpipe()
+
+
+@in_new_host
+def test_timer_slack_stays():
+    slack = Path("/proc/self/timerslack_ns")
+    before = slack.read_text()
+    assert pinfold.run(["cat", slack]).stdout == slack.read_text() == before
+
+
+@in_new_host
+def test_closed_stdio_can_be_filled_again():
+    kept = os.dup(0)
+    pinfold.capabilities()
+    os.close(0)
+    with ThreadPoolExecutor() as other:  # Its files in /proc are not yet open.
+        assert other.submit(pinfold.run, "true").result().ok
+    os.dup2(kept, 0)
+    assert pinfold.run("true").ok
+    assert os.read(0, 100) == b"from the host"
 
 
 def test_own_children_keep_their_lives_and_statuses():

@@ -67,8 +67,14 @@ def test_ctrl_c_in_wait_leaves_the_job_to_its_with_block():
 
 @in_new_host
 def test_ctrl_c_in_close_waits_for_it():
-    command = f"trap 'kill -INT {os.getpid()}; trap \"\" TERM' TERM; (trap '' TERM; {TREE}) & wait"
-    with pytest.raises(KeyboardInterrupt), pinfold.Runner(grace=0.5) as runner:
+    def interrupt(*_):
+        Path("interrupted").touch()
+        raise KeyboardInterrupt
+
+    signal.signal(signal.SIGINT, interrupt)
+    linger = "until [ -e interrupted ]; do sleep .01; done; sleep .2; kill -9 $(cat pid)"
+    command = f"trap 'kill -INT {os.getpid()}; {linger}' TERM; ({DEAF_TREE}) & wait"
+    with pytest.raises(KeyboardInterrupt), pinfold.Runner(grace=20) as runner:
         runner.start(command).wait_for("ready")
     assert tree_is_gone()
 

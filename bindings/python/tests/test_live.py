@@ -68,7 +68,8 @@ def test_coroutine_function_is_refused_where_nothing_awaits_it():
 
 
 def test_callback_can_stop_its_own_job():
-    job = pinfold.start("read go; exec yes", stdin="pipe", on_stdout=lambda _: job.stop())
+    command = "read go; head -c 8000000 /dev/zero; exec sleep 50"
+    job = pinfold.start(command, stdin="pipe", on_stdout=lambda _: job.stop())
     job.write("\n")
     assert job.wait(20).outcome == "canceled"
 

@@ -28,7 +28,8 @@ def test_every_public_name_exists():
 @pytest.mark.parametrize("encoding", ["utf-8", "bytes"])
 def test_result_is_pickled_whole(size, encoding):
     result = pinfold.run(
-        f"yes | head -c {size}; echo x >&3; sleep 50 &",
+        f"yes | head -c {size}; echo x >&3; sleep 50 & "
+        'until read name </proc/$!/comm && [ "$name" = sleep ]; do :; done',
         encoding=encoding,
         extra_pipes={3: "output"},
         spill="log",
@@ -37,6 +38,13 @@ def test_result_is_pickled_whole(size, encoding):
     assert copy == result
     assert (len(copy.stdout), copy.leftovers[0].name) == (size, "sleep")
     assert (copy.usage, copy.render()) == (result.usage, result.render())
+
+
+def test_render_shows_the_output_as_edited():
+    result = pinfold.run("echo a secret; echo the secret >&3", extra_pipes={3: "output"})
+    result.stdout, result.extra_outputs[3].data = "redacted, at length\n", "x\n"
+    assert result.render().startswith("redacted, at length\n")
+    assert "secret" not in result.render()
 
 
 def test_errors_are_pickled_whole():

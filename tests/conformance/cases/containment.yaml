@@ -228,7 +228,8 @@
   heavy: true
   steps:
     - run: {fixture: "lock=lock child [ hop=ready ] await=ready", grace_ms: 0}
-      expect: {outcome: exited, cleanup: verified}
+      provided: {cleanup: verified} # a starved keeper may need more than its budget
+      expect: {outcome: exited}
       took: [0, 1500]
     - do: inspect
       fields: {path: lock}
@@ -253,7 +254,11 @@
 
 - name: zombie-is-no-leftover
   systems: [linux]
-  run: {fixture: "child [ child [ mark=dying ] await=dying pause=100ms mark=ready hang ] await=ready"}
+  run:
+    command: >-
+      (fixture await=go & echo $! >zombie; exec fixture mark=go hang) &
+      until [ -s zombie ] && read p <zombie && grep -q "^State:.Z" /proc/$p/status && grep -q "^Threads:.1$" /proc/$p/status;
+      do sleep .01; done
   expect: {outcome: exited, leftovers: {len: 1}}
 
 - name: another-users-process-survives

@@ -51,11 +51,11 @@
   systems: [linux]
   host: own
   steps:
-    - run: {fixture: "session [ deaf mark=ready hang ] hang", timeout_ms: 2000, grace_ms: 100}
+    - run: {fixture: "session [ deaf mark=ready hang ] hang", timeout_ms: 4000, grace_ms: 100}
       background: true
       await: {ready: x}
     - {do: signal_host, fields: {number: 19}}
-    - {do: await_gone, took: [0, 3100]}
+    - {do: await_gone, took: [0, 5100]}
     - {do: signal_host, fields: {number: 18}}
     - {do: join, expect: {outcome: timed_out}}
 

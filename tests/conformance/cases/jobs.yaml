@@ -132,12 +132,14 @@
 
 - name: set-timeout-extends
   steps:
+    - run: {fixture: exit=0} # so that a keeper is ready
     - start: {fixture: pause=2500ms, timeout_ms: 2000}
     - {call: job.set_timeout, fields: {timeout_ms: 20000}}
     - {call: job.wait, expect: {outcome: exited}}
 
 - name: set-timeout-lifts
   steps:
+    - run: {fixture: exit=0} # so that a keeper is ready
     - start: {fixture: pause=2500ms, timeout_ms: 2000}
     - {call: job.set_timeout, fields: {timeout_ms: null}}
     - {call: job.wait, expect: {outcome: exited}}

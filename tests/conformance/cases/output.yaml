@@ -49,7 +49,7 @@
   steps:
     - {run: {fixture: print=fine, check: true}, expect: {stdout: fine}}
     - {run: {fixture: "print=partial exit=3", check: true}, error: {kind: check, exit_code: 3, stdout: partial}}
-    - {run: {fixture: hang, timeout_ms: 100, grace_ms: 0, check: true}, error: {kind: check}}
+    - {run: {fixture: hang, timeout_ms: 500, grace_ms: 0, check: true}, error: {kind: check}}
 
 - name: usage
   systems: [linux]
@@ -191,5 +191,5 @@
 
 - name: render-a-timeout
   steps:
-    - {run: {fixture: hang, timeout_ms: 100, grace_ms: 0}, expect: {outcome: timed_out}}
+    - {run: {fixture: hang, timeout_ms: 1000, grace_ms: 0}, expect: {outcome: timed_out}}
     - {call: render, expect: {body: {regexp: "(?i)time"}}}

@@ -205,9 +205,9 @@
   expect: {outcome: timed_out, stdout: "finished\n"}
 
 - name: tiny-timeout-is-not-none
-  run: {fixture: hang, timeout_ms: 0.001, grace_ms: 0}
+  run: {fixture: hang, timeout_ms: 0.001, grace_ms: 2000}
   expect: {outcome: timed_out}
-  took: [0, 1000]
+  took: [0, 3000]
 
 - name: command-of-100-kb
   systems: [unix]

@@ -1,11 +1,13 @@
 package procs
 
 import (
+	"bytes"
 	"fmt"
 	"os"
 	"path/filepath"
 	"strconv"
 	"strings"
+	"time"
 )
 
 func list() []int {
@@ -22,9 +24,19 @@ func list() []int {
 }
 
 func describe(pid int) (arguments, environment []byte) {
-	arguments, _ = os.ReadFile(fmt.Sprintf("/proc/%d/cmdline", pid))
-	environment, _ = os.ReadFile(fmt.Sprintf("/proc/%d/environ", pid))
-	return arguments, environment
+	dir := fmt.Sprint("/proc/", pid)
+	for giveUp := time.Now().Add(time.Second); ; time.Sleep(time.Millisecond) {
+		arguments, _ = os.ReadFile(dir + "/cmdline")
+		environment, _ = os.ReadFile(dir + "/environ")
+		if len(arguments) > 0 && len(environment) > 0 {
+			return arguments, environment
+		}
+		// Both are empty for a moment in exec, and for good in a process that has no program.
+		again, _ := os.ReadFile(dir + "/cmdline")
+		if _, err := os.Readlink(dir + "/exe"); err != nil || len(again) > 0 && bytes.Equal(again, arguments) || time.Now().After(giveUp) {
+			return arguments, environment
+		}
+	}
 }
 
 func numbers(words []string) []int {
