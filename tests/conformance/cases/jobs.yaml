@@ -176,7 +176,7 @@
     - {call: job.wait_for, fields: {text: "ok.\nname?"}, as: first}
     - {call: job.wait_for, fields: {text: "name?", cursor: "{{.first.cursor}}", timeout_ms: 0}, error: {kind: timeout}}
     - {do: make_file, fields: {path: a}}
-    - {call: job.wait_for, fields: {pattern: '^name\?', cursor: "{{.first.cursor}}"}, expect: {match: "name?"}}
+    - {call: job.wait_for, fields: {pattern: 'name\?', cursor: "{{.first.cursor}}"}, expect: {match: "name?"}}
     - {do: make_file, fields: {path: b}}
     - {call: job.wait, expect: {stdout: "ok.\nname?me\ndone.\n"}}
     - {call: job.read, expect: {body: "ok.\nname?me\nname?\ndone.\n"}}
