@@ -21,5 +21,6 @@ bench-peers: build/pinfold $(LIBRARY) build/pinfold.node $(BENCH_PEERS)
 	$(GO_BUILD) -o build/bench/goworker ./tests/bench/workers/goworker
 	$(GO_GUEST) $(GO_BUILD) -buildmode=c-shared -o build/bench/guest.wasm ./tests/bench/workers/guest
 	$(CC) -O2 -o build/bench/floor tests/bench/workers/floor.c
+	$(CC) -O2 -o build/bench/relay tests/bench/workers/relay.c
 	$(CC) -O2 -Icabi -pthread -o build/bench/abi tests/bench/workers/abi.c -Lbuild -lpinfold -Wl,-rpath,$(CURDIR)/build
 	PATH="$(BENCH_PATH)" BENCH_NODE="$(BENCH_NODE)" $(GO_TEST) ./tests/bench -run '^$$' -bench Peers -benchtime 1x -timeout 30m $(BENCH)

@@ -40,10 +40,6 @@ func currentState() (hostState, error) {
 	case err != nil:
 		return state, fmt.Errorf("%w: /proc is missing, or belongs to another PID namespace", ErrUnsupported)
 	}
-	securebits, _ := unix.PrctlRetInt(unix.PR_GET_SECUREBITS, 0, 0, 0, 0)
-	state.privileges += strconv.Itoa(securebits)
-	timerSlack, _ := unix.PrctlRetInt(unix.PR_GET_TIMERSLACK, 0, 0, 0, 0)
-	state.placement += strconv.Itoa(timerSlack)
 	if state.umask < 0 {
 		state.umask, err = umaskOnSpareThread()
 	}
@@ -97,12 +93,13 @@ func (d *threadDir) readState(pid int) (hostState, error) {
 	for file := 1; file < len(threadFiles); file++ {
 		facts, _ = d.appendFile(append(facts, 0), file)
 	}
+	var limit unix.Rlimit
 	for resource := range unix.RLIMIT_RTTIME + 1 {
-		var limit unix.Rlimit
+		limit = unix.Rlimit{}
 		_ = unix.Prlimit(pid, resource, nil, &limit)
 		facts = appendNumbers(facts, limit.Cur, limit.Max)
 	}
-	state.privileges = string(facts)
+	state.privileges = string(appendOwn(facts, pid, unix.PR_GET_SECUREBITS))
 
 	nice, _ := unix.Getpriority(unix.PRIO_PROCESS, tid)
 	policy, _, _ := unix.RawSyscall(unix.SYS_SCHED_GETSCHEDULER, uintptr(tid), 0, 0)
@@ -113,7 +110,7 @@ func (d *threadDir) readState(pid int) (hostState, error) {
 		// Two threads may have as many filters and yet different ones.
 		facts = appendNumbers(facts, uint64(tid))
 	}
-	state.placement = string(facts)
+	state.placement = string(appendOwn(facts, pid, unix.PR_GET_TIMERSLACK))
 	return state, nil
 }
 
@@ -125,11 +122,12 @@ type statusFacts struct {
 }
 
 func sortStatus(status []byte) statusFacts {
-	found := statusFacts{identity: make([]byte, 0, 256), umask: -1}
+	found := statusFacts{identity: make([]byte, 0, 256), privileges: make([]byte, 0, 128), umask: -1}
 	for line := range bytes.Lines(status) {
 		name, value, _ := bytes.Cut(line, []byte(":"))
-		switch value = bytes.TrimSpace(value); string(name) {
+		switch string(name) {
 		case "Uid", "Gid":
+			value = bytes.TrimSpace(value)
 			// Real and effective come first. Exec resets the other two.
 			real, rest, _ := bytes.Cut(value, []byte("\t"))
 			effective, _, _ := bytes.Cut(rest, []byte("\t"))
@@ -138,17 +136,17 @@ func sortStatus(status []byte) statusFacts {
 		case "CapPrm", "CapEff":
 			found.privileges = append(found.privileges, line...)
 		case "Seccomp":
-			found.filtered = string(value) != "0"
+			found.filtered = string(bytes.TrimSpace(value)) != "0"
 			found.identity = append(found.identity, line...)
 		case "Seccomp_filters":
-			found.filters = string(value)
+			found.filters = string(bytes.TrimSpace(value))
 			found.identity = append(found.identity, line...)
 		case "Groups", "CapInh", "CapBnd", "CapAmb", "NoNewPrivs":
 			found.identity = append(found.identity, line...)
 		case "Cpus_allowed":
 			found.affinity = bytes.Clone(value)
 		case "Umask":
-			if mask, err := strconv.ParseInt(string(value), 8, 0); err == nil {
+			if mask, err := strconv.ParseInt(string(bytes.TrimSpace(value)), 8, 0); err == nil {
 				found.umask = int(mask)
 			}
 		}
@@ -165,6 +163,15 @@ var initFilters = sync.OnceValue(func() string {
 	}
 	return string(procfs.Field(status, "Seccomp_filters"))
 })
+
+// appendOwn adds a setting that a thread can read only of itself.
+func appendOwn(facts []byte, pid, option int) []byte {
+	if pid != 0 {
+		return facts
+	}
+	value, _ := unix.PrctlRetInt(option, 0, 0, 0, 0)
+	return appendNumbers(facts, uint64(value))
+}
 
 func appendNumbers(facts []byte, numbers ...uint64) []byte {
 	for _, n := range numbers {

@@ -2,6 +2,7 @@ package bench
 
 import (
 	"bytes"
+	"cmp"
 	"encoding/json"
 	"fmt"
 	"io"
@@ -107,7 +108,7 @@ func (ws workers) time(b testing.TB, c contender, work order.Work, runs int) ord
 }
 
 func timeInC(b testing.TB, c contender, work order.Work, runs int) (reply order.Reply) {
-	cmd := exec.Command(programs.Path("build/bench/floor"), slices.Concat([]string{strconv.Itoa(runs)}, c.wrapper, work.Argv)...)
+	cmd := exec.Command(programs.Path("build/bench", cmp.Or(c.name, "floor")), slices.Concat([]string{strconv.Itoa(runs)}, c.wrapper, work.Argv)...)
 	if c.name == "pinfold" {
 		cmd = exec.Command(programs.Path("build/bench/abi"), strconv.Itoa(runs), work.Kind, strconv.Itoa(max(work.Callers, 1)), strconv.Itoa(work.InputSize))
 		cmd.Stdin = bytes.NewReader(specOf(work))

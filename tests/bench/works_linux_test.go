@@ -48,6 +48,7 @@ var (
 	processkit            = in("Python", "processkit-py")
 	inC, floor            = in("C", "pinfold"), contender{host: "C", label: "posix_spawn and a bare pipe"}
 	inCLI, timeoutCommand = floor.under("pinfold run", programs.Path("build/pinfold"), "run", "--"), floor.under("timeout(1)", "timeout", "120")
+	leastKeeper           = contender{host: "C", name: "relay", label: "the least that a keeper can do"}
 	bubblewrap            = []string{"bwrap", "--dev-bind", "/", "/", "--unshare-pid", "--die-with-parent"}
 
 	// everywhere sets each interface beside the few lines that its user would write.
@@ -69,7 +70,8 @@ func headlineRaces() []race {
 			{inBun, in("Bun", "child_process"), 1}, {inBun, bunSpawn, 0}, {inGo, osExec, 1},
 			{inPython, subprocess, 1 / 1.15}, {inAio, asyncio, 1},
 			{inPython, subprocess.under("bubblewrap", bubblewrap...), 3}, {inPython, processkit, 2},
-			{inC, floor, 1 / 1.25}, {in("Node, stdio", "pinfold"), childProcess, 1}, {in("Python, stdio", "pinfold"), subprocess, 0},
+			{inC, floor, 1 / 1.25}, {inC, leastKeeper, 0},
+			{in("Node, stdio", "pinfold"), childProcess, 1}, {in("Python, stdio", "pinfold"), subprocess, 0},
 		}},
 		{title: "Short command, from a host with 1 GiB resident", work: order.Work{Kind: "capture", Argv: echo, BallastMiB: 1024}, rounds: 10, batch: 10, featured: []int{0}, pairs: []pair{
 			{in("Node, large", "pinfold"), in("Node, large", "child_process"), 20}, {in("Node, large", "pinfold"), in("Node, large", "execa"), 20},
