@@ -24,7 +24,7 @@ typedef struct {
   pinfold_session session;
   pinfold_inbox loop_inbox, blocking_inbox;
   napi_threadsafe_function wake;
-  /* The last one received, which JavaScript copies its strings straight out of. */
+  /* The last one received, which JavaScript copies its output out of. */
   pinfold_reply reply;
   int owners;
 } connection;
@@ -64,14 +64,10 @@ static char *copy_string(napi_env env, napi_value value, size_t *size) {
   return NULL;
 }
 
-static napi_value fail_as_too_long(napi_env env) {
-  return fail(env, "ERR_STRING_TOO_LONG", "the output is too long for a string");
-}
-
 static napi_value new_string(napi_env env, const char *text, size_t size) {
   napi_value value;
   if (napi.create_string_utf8(env, size ? text : "", size, &value) == napi_ok) return value;
-  return fail_as_too_long(env);
+  return fail(env, "ERR_STRING_TOO_LONG", "the reply is too long for a string");
 }
 
 static napi_value new_buffer(napi_env env, size_t size, char **data) {
@@ -135,40 +131,16 @@ static napi_value js_release(napi_env env, napi_callback_info info) {
   return NULL;
 }
 
-/* The part of the reply's body between two offsets, both held within it. */
-static const char *slice(napi_env env, napi_callback_info info, size_t *size) {
+/* The part of the reply's body between two offsets, both held within it. It is
+ * a copy, because Electron refuses a Buffer over memory that isn't V8's. */
+static napi_value js_bytes(napi_env env, napi_callback_info info) {
   arguments a = arguments_of(env, info);
   uint64_t start = integer(env, a.values[0]), end = integer(env, a.values[1]);
   if (end > a.c->reply.body_len) end = a.c->reply.body_len;
-  *size = start < end ? end - start : 0;
-  return *size ? (const char *)a.c->reply.body + start : "";
-}
-
-static int is_ascii(const char *text, size_t size) {
-  size_t at = 0;
-  for (uint64_t word; at + sizeof word <= size; at += sizeof word) {
-    memcpy(&word, text + at, sizeof word);
-    if (word & 0x8080808080808080) return 0;
-  }
-  while (at < size && !(text[at] & 0x80)) at++;
-  return at == size;
-}
-
-static napi_value js_ascii(napi_env env, napi_callback_info info) {
-  size_t size;
-  const char *part = slice(env, info, &size);
-  napi_value value;
-  if (!is_ascii(part, size)) return NULL;
-  return napi.create_string_latin1(env, part, size, &value) == napi_ok ? value : fail_as_too_long(env);
-}
-
-/* Copies, because Electron refuses a Buffer over memory that isn't V8's. */
-static napi_value js_bytes(napi_env env, napi_callback_info info) {
-  size_t size;
-  const char *part = slice(env, info, &size);
+  size_t size = start < end ? end - start : 0;
   char *data;
   napi_value buffer = new_buffer(env, size, &data);
-  if (buffer && size) memcpy(data, part, size);
+  if (buffer && size) memcpy(data, a.c->reply.body + start, size);
   return buffer;
 }
 
@@ -267,7 +239,7 @@ static napi_value js_open(napi_env env, napi_callback_info info) {
   napi.create_object(env, &methods);
 #define METHOD(name) define(env, methods, #name, js_##name, c);
   METHOD(send) METHOD(take) METHOD(call) METHOD(wait) METHOD(release)
-  METHOD(ascii) METHOD(bytes) METHOD(ref) METHOD(unref) METHOD(environment)
+  METHOD(bytes) METHOD(ref) METHOD(unref) METHOD(environment)
   return methods;
 }
 

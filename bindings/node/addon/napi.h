@@ -26,7 +26,6 @@ enum { napi_ok = 0, napi_tsfn_nonblocking = 0 };
   X(create_buffer, (napi_env, size_t, void **, napi_value *))                                      \
   X(create_function, (napi_env, const char *, size_t, napi_callback, void *, napi_value *))        \
   X(create_object, (napi_env, napi_value *))                                                       \
-  X(create_string_latin1, (napi_env, const char *, size_t, napi_value *))                          \
   X(create_string_utf8, (napi_env, const char *, size_t, napi_value *))                            \
   X(create_threadsafe_function, (napi_env, napi_value, napi_value, napi_value, size_t, size_t,     \
                                  void *, napi_finalize, void *, napi_call_js,                      \

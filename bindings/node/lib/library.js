@@ -14,7 +14,6 @@ const { toError } = require("./errors.js");
  * @property {(json: string, body: Uint8Array, timeoutMs: number) => string | undefined} call
  * @property {(timeoutMs: number) => string | undefined} wait For the reply to a `call`.
  * @property {() => void} release
- * @property {(start: number, end: number) => string | undefined} ascii That part of the body, if it is ASCII.
  * @property {Body["bytes"]} bytes
  * @property {() => void} ref
  * @property {() => void} unref
@@ -40,7 +39,7 @@ class Library extends Connection {
   /** @type {Body} */
   #body = {
     // Buffer decodes UTF-8 several times faster than Node-API does, which pays for the copy.
-    text: (start, end) => this.#native.ascii(start, end) ?? this.#native.bytes(start, end).toString(),
+    text: (start, end) => this.#native.bytes(start, end).toString(),
     bytes: (start, end) => this.#native.bytes(start, end),
   };
   #launches = 0;

@@ -175,8 +175,8 @@ func (b *Buffer) Finish() (kept []byte, truncated bool) {
 		if b.limits.Binary || b.limits.Valid || utf8.Valid(whole) {
 			return whole, false
 		}
-		if size := text.RepairedSize(whole); size <= b.limits.Bytes {
-			return text.AppendRepaired(make([]byte, 0, size), whole), false
+		if repaired := text.AppendRepaired(make([]byte, 0, len(whole)+len(whole)/8), whole); int64(len(repaired)) <= b.limits.Bytes {
+			return repaired, false
 		}
 	}
 

@@ -56,7 +56,7 @@ func (l Limits) cut(start, end []byte, total int64) []byte {
 			between = "\n" + between
 		}
 	}
-	kept := make([]byte, 0, text.RepairedSize(head)+int64(len(between))+text.RepairedSize(tail))
+	kept := make([]byte, 0, len(head)+len(between)+len(tail))
 	kept = append(text.AppendRepaired(kept, head), between...)
 	return text.AppendRepaired(kept, tail)
 }

@@ -1,19 +1,17 @@
 package text
 
 import (
-	"encoding/binary"
-	"math/bits"
+	"bytes"
+	"io"
 	"unicode/utf8"
+
+	"golang.org/x/text/encoding/unicode"
+	"golang.org/x/text/transform"
 )
 
-// replacement stands for the longest start of a valid sequence, as in WHATWG's
-// decoder. x/text's gives the same text, but takes a byte at a time, and can't
-// tell the size beforehand.
-const replacement = "\uFFFD"
-
-// ReplacementSize is the size of U+FFFD. Repair never shrinks text, and grows
-// it by this factor at most.
-const ReplacementSize = int64(len(replacement))
+// ReplacementSize is the size of U+FFFD, which stands for the longest start of a
+// valid sequence. Repair never shrinks text, and grows it by this factor at most.
+const ReplacementSize = int64(len("\uFFFD"))
 
 // Character gives the raw and repaired sizes of the first character in p.
 func Character(p []byte) (raw int, repaired int64) {
@@ -33,46 +31,20 @@ func Character(p []byte) (raw int, repaired int64) {
 	return raw, ReplacementSize
 }
 
-// nextFault finds the first bytes that one U+FFFD replaces, or gives len(p) twice.
-func nextFault(p []byte) (from, to int) {
-	for from < len(p) {
-		if p[from] >= utf8.RuneSelf {
-			_, size := utf8.DecodeRune(p[from:])
-			if size == 1 {
-				size, _ = Character(p[from:])
-				return from, from + size
-			}
-			from += size
-			continue
-		}
-		for from++; from+8 <= len(p); from += 8 {
-			if high := binary.LittleEndian.Uint64(p[from:]) & highBits; high != 0 {
-				from += bits.TrailingZeros64(high) / 8
-				break
-			}
-		}
-	}
-	return from, from
-}
-
 // RepairedSize is how much AppendRepaired adds.
 func RepairedSize(p []byte) int64 {
-	size := int64(len(p))
 	if utf8.Valid(p) {
-		return size
+		return int64(len(p))
 	}
-	for from, to := nextFault(p); from < to; from, to = nextFault(p) {
-		p, size = p[to:], size+ReplacementSize-int64(to-from)
-	}
+	size, _ := io.Copy(io.Discard, unicode.UTF8.NewDecoder().Reader(bytes.NewReader(p))) // it takes any bytes
 	return size
 }
 
 // AppendRepaired appends p as valid UTF-8.
 func AppendRepaired(dst, p []byte) []byte {
-	if !utf8.Valid(p) {
-		for from, to := nextFault(p); from < to; from, to = nextFault(p) {
-			p, dst = p[to:], append(append(dst, p[:from]...), replacement...)
-		}
+	if utf8.Valid(p) {
+		return append(dst, p...)
 	}
-	return append(dst, p...)
+	dst, _, _ = transform.Append(unicode.UTF8.NewDecoder(), dst, p) // it takes any bytes
+	return dst
 }
