@@ -23,6 +23,10 @@ func (l *unfinishedLine) beyondShown(text []byte) []byte {
 	if rest, ok := bytes.CutPrefix(text, l.shown); ok {
 		return rest
 	}
+	// A line that was edited loses its last spaces as it ends.
+	if rest, ok := bytes.CutPrefix(text, bytes.TrimRight(l.shown, " ")); ok && bytes.HasPrefix(rest, []byte{'\n'}) {
+		return rest
+	}
 	return append([]byte{'\n'}, text...)
 }
 

@@ -228,7 +228,7 @@ func (p *Process) letKeeperGo() {
 			k.unwatch() // the next job may well be as short
 		}
 		pool.put(k)
-	case p.report != nil && p.report.Cleanup == emptyProof:
+	case p.report != nil && p.report.Cleanup == emptyProof && k.greeted:
 		k.retire()
 	default:
 		k.abandon()

@@ -6,6 +6,7 @@ import (
 	"path/filepath"
 	"strings"
 	"testing"
+	"time"
 
 	"github.com/stretchr/testify/require"
 	"golang.org/x/sys/unix"
@@ -140,6 +141,21 @@ func TestKeeperFileReplaced(t *testing.T) {
 		install(t, pidns.Built("pinfold"), "keeper")
 		requireClean(t, run(t, spec), core.Exited)
 		require.Equal(t, "xx", read("started"))
+	})
+	subtest(t, "silence-is-a-timeout-only-from-a-known-keeper", func(t *testing.T) {
+		install(t, pidns.Built("pinfold"), "keeper")
+		requireClean(t, run(t, core.Spec{Argv: fixture(""), KeeperPath: "keeper"}), core.Exited)
+		core.CloseIdleKeepers()
+		within(t, patience, "the guard's end", func() bool { return len(pidns.Table()) == 1 })
+		require.NoError(t, os.WriteFile("silent", []byte("#!/bin/sh\nexec sleep 30\n"), 0o755))
+		copyProgram(t, "silent", "keeper", 0o755)
+
+		spec := core.Spec{Argv: fixture("mark=started"), KeeperPath: "keeper", Timeout: new(time.Millisecond), Grace: new(time.Duration(0))}
+		require.Equal(t, core.TimedOut, run(t, spec).Outcome)
+		spec.KeeperPath = "silent"
+		_, err := core.Run(t.Context(), spec)
+		require.ErrorIs(t, err, core.ErrKeeper)
+		require.NoFileExists(t, "started")
 	})
 	subtest(t, "of-a-server-that-is-its-own-keeper", func(t *testing.T) {
 		install(t, pidns.Built("pinfold"), "pinfold")

@@ -65,7 +65,7 @@ function render(wire, result) {
   /** @type {{fd: number}[]} */
   const extras = wire.extra_outputs;
   const outputs = [result.stdout, result.stderr, ...extras.map(({ fd }) => result.extraOutputs[fd]?.data)];
-  const parts = outputs.map((output) => (Buffer.isBuffer(output) ? output : Buffer.from(String(output ?? ""))));
+  const parts = outputs.map((output) => (output instanceof Uint8Array ? output : Buffer.from(String(output ?? ""))));
   const sized = {
     ...wire,
     stdout_size: parts[0].length,

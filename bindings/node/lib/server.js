@@ -178,7 +178,7 @@ class Server extends Connection {
   matchesHost() {
     // The server looks at the host only later, by when a change of identity may have been undone.
     // A Landlock that the host has entered since shows only as a server that it may no longer inspect.
-    if (this.#ended !== undefined) return true; // it starts nothing
+    if (this.#ended !== undefined || Atomics.load(this.#shared, EXITED) !== 0) return true; // it starts nothing
     return this.#identity === identity() && (!this.#wasVisible || this.#visible());
   }
 

@@ -119,11 +119,11 @@ class Inbox:
 
             # No bytecode runs while there is a socket, which an interrupt would leave unclosed.
             pair = chain.from_iterable(starmap(_socket.socketpair, [()]))  # type: ignore[attr-defined, unused-ignore]
-            ends = tuple(map(_socket.socket.detach, pair))
-            for end in ends:
-                os.set_blocking(end, False)  # type: ignore[attr-defined, unused-ignore]
-            self._bell = ends
-            self.session.descriptors.update(self._bell)
+            self._bell = tuple(map(_socket.socket.detach, pair))
+        # Each time, since an interrupt may have come between.
+        self.session.descriptors.update(self._bell)
+        for end in self._bell:
+            os.set_blocking(end, False)  # type: ignore[attr-defined, unused-ignore]
         self._library.pinfold_watch_socket(self._handle, self._bell[1])
         return self._bell[0]
 

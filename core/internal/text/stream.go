@@ -2,6 +2,8 @@
 // meant for a terminal.
 package text
 
+import "strings"
+
 // Stream converts one stream. The pieces that it returns add up to the same
 // text however the input is chunked. It is for one goroutine at a time.
 type Stream struct {
@@ -50,8 +52,14 @@ func (s *Stream) Flush() []byte {
 	return s.cleaner.clean(text, true)
 }
 
-// Unfinished returns the line that a live Stream which cleans holds back.
+// Unfinished returns the line that a live Stream which cleans holds back. Unlike
+// a settled one, it has the spaces before the cursor, with which a prompt ends.
 func (s *Stream) Unfinished() []byte {
 	screen := &s.cleaner.screen
-	return screen.line(screen.row).appendTo(nil)
+	line := screen.line(screen.row)
+	text := line.appendTo(nil)
+	if cursor := min(screen.col, len(line.cells)); cursor > 0 {
+		text = append(text, strings.Repeat(" ", max(0, cursor-columns(text)))...)
+	}
+	return text
 }

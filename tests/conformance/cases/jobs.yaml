@@ -181,6 +181,14 @@
     - {call: job.wait, expect: {stdout: "ok.\nname?me\ndone.\n"}}
     - {call: job.read, expect: {body: "ok.\nname?me\nname?\ndone.\n"}}
 
+- name: wait-for-a-prompt-over-a-progress-line
+  steps:
+    - start: {fixture: 'print=working\rPassword:\x20 await=go print=*\b\x20\b\n', clean: true}
+    - {call: job.wait_for, fields: {text: "Password: "}}
+    - {do: make_file, fields: {path: go}}
+    - call: job.wait
+    - {call: job.read, expect: {body: "Password: \n"}}
+
 - name: wait-for-runs-out
   steps:
     - {start: {fixture: "print=other hang", grace_ms: 0}, as: job}
