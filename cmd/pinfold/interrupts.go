@@ -20,6 +20,14 @@ func stopSignals() []os.Signal {
 	return []os.Signal{syscall.SIGINT, syscall.SIGTERM, syscall.SIGHUP}
 }
 
+// holdSIGPIPE makes a write that has no reader fail, where it would otherwise
+// end this program before its jobs.
+func holdSIGPIPE() (release func()) {
+	held := make(chan os.Signal, 1)
+	signal.Notify(held, syscall.SIGPIPE)
+	return func() { signal.Stop(held) }
+}
+
 // interrupts turns the signals that this program gets into a job's stop.
 type interrupts struct {
 	signals  chan os.Signal
@@ -34,12 +42,13 @@ func watchInterrupts() *interrupts {
 
 // forwardTo stops the job at the first signal, and kills it at the second. Once it
 // has ended, a signal ends this program, which may be stuck printing.
-func (i *interrupts) forwardTo(job *core.Job) {
+func (i *interrupts) forwardTo(job *core.Job, owner *core.Runner) {
 	go func() {
 		for sig := range i.signals {
 			repeated := !i.received.CompareAndSwap(0, int32(sig.(syscall.Signal)))
 			select {
 			case <-job.Done():
+				owner.Close() // for what the job has kept
 				os.Exit(exitSignalBase + int(i.first()))
 			default:
 			}

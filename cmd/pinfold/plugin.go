@@ -96,6 +96,7 @@ func (f *pluginFlags) with(module string, use func(context.Context, *wasmhost.Pl
 		}
 	}
 	ctx, stopWatching := untilInterrupted()
+	releaseSIGPIPE := holdSIGPIPE()
 	var answer []byte
 	plugin, err := wasmhost.LoadFile(ctx, module, policy, f.options())
 	if err == nil {
@@ -103,6 +104,7 @@ func (f *pluginFlags) with(module string, use func(context.Context, *wasmhost.Pl
 		plugin.Close()
 	}
 	stopWatching()
+	releaseSIGPIPE()
 
 	if code, interrupted := errors.AsType[exitCode](context.Cause(ctx)); interrupted {
 		return code

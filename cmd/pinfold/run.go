@@ -7,6 +7,7 @@ import (
 	"fmt"
 	"os"
 	"slices"
+	"syscall"
 
 	"github.com/spf13/cobra"
 	"github.com/spf13/pflag"
@@ -89,13 +90,13 @@ func (r *runRequest) run() error {
 
 	runner, _ := core.NewRunner(core.Spec{}) // no defaults can't be bad ones
 	defer runner.Close()
+	// First, since a signal that we didn't watch for would end us before the job.
+	interrupts := watchInterrupts()
 	job, err := runner.Launch(context.Background(), r.spec, core.LaunchMode{AsRun: true})
 	if err != nil {
 		return err
 	}
-	// While the keeper starts. A signal before this ends us, and so the job.
-	interrupts := watchInterrupts()
-	interrupts.forwardTo(job)
+	interrupts.forwardTo(job, runner)
 	var relayErr error
 	if r.spec.LiveAll {
 		relayErr = relay(job)
@@ -103,6 +104,10 @@ func (r *runRequest) run() error {
 	result, err := job.Wait(context.Background())
 	if err != nil {
 		return err
+	}
+	runner.Close() // before printing, which SIGPIPE may end
+	if errors.Is(relayErr, syscall.EPIPE) {
+		return exitCode(exitSignalBase + syscall.SIGPIPE)
 	}
 	if err := cmp.Or(relayErr, r.print(result, printsAtEnd)); err != nil {
 		return err
@@ -137,9 +142,9 @@ func (r *runRequest) streamThrough() {
 	}
 }
 
-// relay copies live output to our own. If that has no reader left, SIGPIPE
-// ends this program as it would the command, and the keeper then ends the job.
+// relay copies live output to our own, and stops the job if it can't.
 func relay(job *core.Job) error {
+	defer holdSIGPIPE()()
 	files := [...]*os.File{1: os.Stdout, 2: os.Stderr}
 	for chunk, err := range job.Chunks(context.Background()) {
 		if err == nil {

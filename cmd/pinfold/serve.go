@@ -73,8 +73,7 @@ func hostFiles(fds []int) (files [3]*os.File, err error) {
 }
 
 func serve(ctx context.Context, host *platform.RemoteHost) (err error) {
-	// A client that has gone must not cut the cleanup short.
-	signal.Notify(make(chan os.Signal, 1), syscall.SIGPIPE)
+	holdSIGPIPE()
 	ctx, stop := signal.NotifyContext(ctx, stopSignals()...)
 	defer stop()
 
