@@ -28,7 +28,7 @@ func (s *Spec) command(called time.Time) *platform.Command {
 		Grace:       *s.Grace,
 		UntilEOF:    s.Until == UntilEOF,
 		Spare:       spares[s.OnLeftovers],
-		KeeperPath:  s.keeperPath(hostEnv),
+		KeeperPath:  s.Host.keeperPath(s.KeeperPath, hostEnv),
 		Host:        s.Host.Remote,
 		HostThread:  s.Host.Thread,
 	}
@@ -128,14 +128,27 @@ func appendVariables(env []string, variables map[string]*string) []string {
 	return env
 }
 
-func (s *Spec) keeperPath(hostEnv []string) string {
-	path := s.KeeperPath
+// keeperPath prefers the path given, and then the one in the host's environment.
+func (h Host) keeperPath(path string, hostEnv []string) string {
 	for i := 0; path == "" && i < len(hostEnv); i++ {
 		if value, ok := strings.CutPrefix(hostEnv[i], "PINFOLD_KEEPER="); ok {
 			path = value
 		}
 	}
-	return cmp.Or(s.Host.absolute(path), s.Host.Keeper)
+	return cmp.Or(h.absolute(path), h.Keeper)
+}
+
+// Narrow returns the host with only the variables that pass, and with the same keeper.
+func (h Host) Narrow(passes func(name string) bool) Host {
+	all := h.environment()
+	h.Keeper = h.keeperPath("", all)
+	h.Env = []string{}
+	for _, entry := range all {
+		if name, _, _ := strings.Cut(entry, "="); passes(name) {
+			h.Env = append(h.Env, entry)
+		}
+	}
+	return h
 }
 
 func (h Host) environment() []string {

@@ -3,9 +3,7 @@ package wasmhost
 import (
 	"context"
 	"maps"
-	"os"
 	"slices"
-	"strings"
 	"time"
 
 	"github.com/pinfold-dev/pinfold/core"
@@ -72,7 +70,8 @@ func (i *instance) admitLaunch(r *dispatch.Request) (err error) {
 	if spec.Cwd, gate.cwd, err = g.openDirectory(i.turn.host.Dir, spec.Cwd); err != nil {
 		return err
 	}
-	spec.OpenCwd, spec.Host = gate.cwd, g.narrow(i.turn.host)
+	spec.OpenCwd = gate.cwd
+	spec.Host = i.turn.host.Narrow(func(name string) bool { return g.env[platform.EnvKey(name)] })
 	spec.Timeout = new(min(*spec.Timeout, milliseconds(g.limits.MaxTimeoutMs)))
 	spec.Grace = new(min(*spec.Grace, milliseconds(g.limits.MaxGraceMs)))
 	spec.MaxOutputBytes = new(min(*spec.MaxOutputBytes, g.limits.MaxOutputBytes))
@@ -166,23 +165,4 @@ func (g *grants) chooseProgram(spec *core.Spec) error {
 		}
 	}
 	return deny("exec.allow does not list %.100q", spec.Argv[:min(len(spec.Argv), 20)])
-}
-
-// narrow leaves of the host's environment what commands may inherit.
-func (g *grants) narrow(host core.Host) core.Host {
-	all := host.Env
-	if all == nil {
-		all = os.Environ()
-	}
-	host.Env = make([]string, 0, len(g.env))
-	for _, entry := range all {
-		name, value, _ := strings.Cut(entry, "=")
-		if g.env[platform.EnvKey(name)] {
-			host.Env = append(host.Env, entry)
-		}
-		if name == "PINFOLD_KEEPER" && value != "" { // the host's choice, which core reads from Env
-			host.Keeper, _ = absolute(host.Dir, value)
-		}
-	}
-	return host
 }

@@ -275,3 +275,11 @@ func TestInputLimits(t *testing.T) {
 	answer := call[string](t, plugin, "misbehave", object{"how": "huge-request"})
 	require.Contains(t, answer, fmt.Sprint("denied: the request has ", 1<<20, " bytes, and limits.max_input_bytes is 1000"))
 }
+
+func TestTheHostsKeeperOutlastsItsHiddenEnvironment(t *testing.T) {
+	t.Parallel()
+	w := newWorkshop(t, func(_ *Policy, o *Options) { o.Host.Env = []string{"PINFOLD_KEEPER=the-hosts-choice"} })
+	r := send(t, w.Plugin, "run", w.spec(nil, "exit=0"))
+	require.Equal(t, "keeper", r.Error.Kind)
+	require.Contains(t, r.Error.Message, "the-hosts-choice")
+}

@@ -274,9 +274,10 @@ class Server extends Connection {
    * @param {Message} message
    * @returns {Reply}
    */
-  #replyOfTheDead({ id, op }) {
+  #replyOfTheDead({ id, op, cursor }) {
     if (op === "run" || op === "job.wait" || op === "job.stop") return { id, ok: this.#lostResult };
     if (op === "job.next") return { id, ok: { done: true } };
+    if (op === "job.read") return { id, ok: { cursor: cursor ?? 0, gap: 0, done: true } };
     if (op === "runner.close" || op === "plugin.close" || op === "plugin.audit") return { id, ok: {} };
     const kind = op === "hello" || op === "start" ? "keeper" : "closed";
     return { id, error: { kind, message: `pinfold serve has ended: ${this.#ended}` } };

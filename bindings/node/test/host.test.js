@@ -266,7 +266,8 @@ describe("a server", { concurrency: 4 }, () => {
           assert.deepEqual([outcome, cleanup], ["lost", "unverified"]);
         }
         assert.deepEqual([(await reading).done, job.result.pid], [true, job.pid]);
-        await assert.rejects(job.read(), { kind: "closed" });
+        assert.deepEqual(await job.read(7), { text: "", cursor: 7, gap: 0, done: true });
+        await assert.rejects(job.signal("SIGINT"), { kind: "closed" });
         await dies(job.pid);
 
         const next = await runner.start(["sleep", "40"]);

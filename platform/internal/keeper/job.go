@@ -90,7 +90,7 @@ func (j *job) keep() {
 // message is obeyed, so nothing signals the job.
 func (j *job) release() {
 	j.tree.List()
-	_, _ = unix.Write(releaseFD, []byte{1}) // fails only if there is no guard to tell
+	_, _ = unix.Write(releaseFD, []byte{report.ReleaseMark}) // fails only if there is no guard to tell
 	j.conclude(report.Released)
 	for j.tree.Reap(); !j.tree.Empty() && !j.terminated.Load(); j.tree.Reap() {
 		j.sleep(time.Time{})

@@ -5,6 +5,8 @@ import (
 	"encoding/binary"
 	"io"
 	"slices"
+
+	"github.com/pinfold-dev/pinfold/platform/internal/report"
 )
 
 // Note is a keeper's word to its guard that a process is a member.
@@ -15,10 +17,9 @@ type Note struct {
 	Command bool
 }
 
-// A record begins with one of these. The first is the whole record, and is the
-// byte that a keeper on any system writes when it releases a job.
+// A record begins with one of these. The first is the whole record.
 const (
-	releaseTag = 1 + iota
+	releaseTag = report.ReleaseMark + iota
 	commandTag
 	memberTag
 )

@@ -33,6 +33,9 @@ const (
 	Released   Cleanup = "released"
 )
 
+// ReleaseMark is the byte by which a keeper tells its guard to leave a job alone.
+const ReleaseMark = 1
+
 // Leftover is a process that had to be ended, was kept or survived.
 type Leftover struct {
 	PID  int    `json:"pid"`
