@@ -50,7 +50,8 @@ func (r *Result) Render() string {
 	for _, cut := range cuts {
 		note(cut)
 	}
-	if r.Spill != nil && (cuts != nil || !r.Spill.whole()) {
+	// The file has nothing of the extra pipes.
+	if r.Spill != nil && (r.Stdout.Truncated || r.Stderr.Truncated || !r.Spill.whole()) {
 		note(r.Spill.String())
 	}
 	note("the command " + r.ending())

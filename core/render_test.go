@@ -21,6 +21,9 @@ func TestRender(t *testing.T) {
 			Stdout:  Output{Data: []byte("a\n"), Truncated: true, Bytes: 90, Lines: 2},
 			Cleanup: Verified, Leftovers: []Leftover{{PID: 1, Name: "x"}, {PID: 2, Name: "y"}},
 		},
+		"[descriptor 3 was cut: in full it has 1 line and 9 bytes]\n[the command exited with code 0]\n": {
+			Outcome: Exited, Extra: map[int]Output{3: {Truncated: true, Bytes: 9, Lines: 1}}, Spill: &Spill{Path: "/log"},
+		},
 		"[stdout: 1 byte of binary data]\n[the output could not be saved to /log: full]\n[the command exited with code 0]\n": {
 			Outcome: Exited, Stdout: Output{Data: []byte{0xff}, Bytes: 1}, Spill: &Spill{Path: "/log", Err: errors.New("full")},
 		},

@@ -8,6 +8,8 @@ import (
 	"math"
 	"os"
 	"syscall"
+
+	"golang.org/x/sys/unix"
 )
 
 const (
@@ -15,7 +17,10 @@ const (
 	errTooLarge = syscall.EFBIG
 )
 
-var errReplaced = errors.New("was replaced while it was being opened")
+var (
+	errReplaced = errors.New("was replaced while it was being opened")
+	errInUse    = errors.New("is being written by another job")
+)
 
 func open(path string) (*os.File, error) {
 	// O_EXCL follows no link, not even a dangling one.
@@ -23,12 +28,30 @@ func open(path string) (*os.File, error) {
 	if errors.Is(err, fs.ErrExist) {
 		return reuse(path)
 	}
-	if err == nil {
-		// This only undoes the umask, so a file system without modes may refuse it.
-		_ = file.Chmod(mode)
+	if err != nil {
+		return nil, err
 	}
-	return file, err
+	// Race: another job may find the new file first. Whichever locks it has it.
+	if err := lock(file); err != nil {
+		_ = file.Close()
+		return nil, err
+	}
+	// This only undoes the umask, so a file system without modes may refuse it.
+	_ = file.Chmod(mode)
+	return file, nil
 }
+
+// lock keeps two jobs, of any hosts, from writing over each other. A file
+// system without locks does without.
+func lock(file *os.File) error {
+	if errors.Is(unix.Flock(int(file.Fd()), unix.LOCK_EX|unix.LOCK_NB), unix.EWOULDBLOCK) {
+		return refusal(file.Name(), errInUse)
+	}
+	return nil
+}
+
+// unlock doesn't leave it to the close, since a fork of the host shares the lock.
+func unlock(file *os.File) { _ = unix.Flock(int(file.Fd()), unix.LOCK_UN) }
 
 func reuse(path string) (*os.File, error) {
 	// Look first, since merely opening a FIFO or a device has effects.
@@ -63,6 +86,9 @@ func claim(file *os.File, seen fs.FileInfo) error {
 	}
 	if reason := unfit(opened); reason != nil {
 		return refusal(file.Name(), reason)
+	}
+	if err := lock(file); err != nil {
+		return err
 	}
 	if err := file.Chmod(mode); err != nil {
 		return err

@@ -20,6 +20,9 @@ func open(path string) (*os.File, error) {
 	return os.NewFile(uintptr(handle), path), nil
 }
 
+// unlock has nothing to do: the handle's sharing mode is the lock.
+func unlock(*os.File) {}
+
 func openHandle(path string) (windows.Handle, error) {
 	name, err := windows.UTF16PtrFromString(path)
 	if err != nil {
@@ -43,7 +46,7 @@ func openHandle(path string) (windows.Handle, error) {
 	// pipe can't impersonate an anonymous client.
 	handle, err := windows.CreateFile(name,
 		windows.GENERIC_WRITE|windows.FILE_READ_ATTRIBUTES|windows.READ_CONTROL|windows.WRITE_DAC,
-		windows.FILE_SHARE_READ|windows.FILE_SHARE_WRITE|windows.FILE_SHARE_DELETE,
+		windows.FILE_SHARE_READ|windows.FILE_SHARE_DELETE, // no second writer, such as another job
 		attributes, windows.OPEN_ALWAYS,
 		windows.FILE_ATTRIBUTE_NORMAL|windows.FILE_FLAG_OPEN_REPARSE_POINT|windows.SECURITY_SQOS_PRESENT|windows.SECURITY_ANONYMOUS, 0)
 	if err != nil {

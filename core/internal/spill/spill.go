@@ -2,6 +2,7 @@
 package spill
 
 import (
+	"cmp"
 	"errors"
 	"io/fs"
 	"os"
@@ -16,6 +17,8 @@ var (
 	errNotOurs    = errors.New("belongs to another user")
 )
 
+var errChanged = errors.New("was removed or changed while the job ran")
+
 func refusal(path string, reason error) error {
 	return &fs.PathError{Op: "open", Path: path, Err: reason}
 }
@@ -23,7 +26,7 @@ func refusal(path string, reason error) error {
 // File is a spill file. Its methods may be called from several goroutines.
 type File struct {
 	mu sync.Mutex
-	// file is nil once nothing more will be written.
+	// file is nil once it is closed. Until then no other job can have it.
 	file     *os.File
 	maxBytes int64
 	// allowed is the size that the system lets a file reach.
@@ -34,8 +37,8 @@ type File struct {
 }
 
 // Create makes the file with mode 0600, or empties a regular file that is this
-// user's and has no other name. It refuses anything else at path, untouched.
-// An error is kept for Close.
+// user's, has no other name and is no running job's. It refuses anything else
+// at path, untouched. An error is kept for Close.
 func Create(path string, maxBytes int64) *File {
 	file, err := open(path)
 	return &File{file: file, maxBytes: max(maxBytes, 0), allowed: allowedSize(), err: err}
@@ -46,7 +49,7 @@ func Create(path string, maxBytes int64) *File {
 func (f *File) Write(p []byte) {
 	f.mu.Lock()
 	defer f.mu.Unlock()
-	if f.file == nil || len(p) == 0 {
+	if f.file == nil || f.capped || f.err != nil || len(p) == 0 {
 		return
 	}
 	wanted := min(int64(len(p)), f.maxBytes-f.written)
@@ -58,7 +61,6 @@ func (f *File) Write(p []byte) {
 	}
 	if n < len(p) {
 		f.capped, f.err = err == nil, err
-		f.close()
 	}
 }
 
@@ -67,16 +69,27 @@ func (f *File) Write(p []byte) {
 func (f *File) Close() (written int64, capped bool, err error) {
 	f.mu.Lock()
 	defer f.mu.Unlock()
-	f.close()
+	if f.file != nil {
+		if !f.intact() {
+			f.written, f.capped, f.err = 0, false, &fs.PathError{Op: "spill", Path: f.file.Name(), Err: errChanged}
+		}
+		unlock(f.file)
+		f.err = cmp.Or(f.err, f.file.Close())
+		f.file = nil
+	}
 	return f.written, f.capped, f.err
 }
 
-func (f *File) close() {
-	if f.file == nil {
-		return
+// intact says that the path still leads to what was written, as it doesn't
+// after a command that cleans its build folder.
+func (f *File) intact() bool {
+	opened, err := f.file.Stat()
+	if err != nil {
+		return true // nothing says otherwise
 	}
-	if err := f.file.Close(); f.err == nil {
-		f.err = err
+	named, err := os.Lstat(f.file.Name())
+	if err != nil {
+		return !errors.Is(err, fs.ErrNotExist)
 	}
-	f.file = nil
+	return os.SameFile(opened, named) && opened.Size() == f.written
 }

@@ -1,6 +1,7 @@
 package spill
 
 import (
+	"cmp"
 	"io/fs"
 	"math"
 	"os"
@@ -88,4 +89,35 @@ func TestHardLinkIsRefused(t *testing.T) {
 	_, _, err := spillTo(path, "output")
 	assert.ErrorIs(t, err, errHardLink)
 	assert.Equal(t, "precious", content(t, target))
+}
+
+func TestTwoJobsNeverShareAFile(t *testing.T) {
+	path := filepath.Join(t.TempDir(), "out")
+	for range 2 { // a new file, and then an old one
+		first := Create(path, 5)
+		first.Write([]byte("first, and past its cap"))
+		written, _, err := spillTo(path, "second")
+		require.Error(t, err)
+		assert.Zero(t, written)
+		assert.Equal(t, "first", content(t, path))
+		_, _, err = first.Close()
+		require.NoError(t, err)
+	}
+}
+
+func TestAFileThatIsGoneIsNotReportedWhole(t *testing.T) {
+	for name, harm := range map[string]func(path string) error{
+		"removed": os.Remove,
+		"replaced": func(path string) error {
+			return cmp.Or(os.Rename(path, path+".1"), os.WriteFile(path, []byte("all"), 0o600))
+		},
+	} {
+		path := filepath.Join(t.TempDir(), "out")
+		f := Create(path, math.MaxInt64)
+		f.Write([]byte("all"))
+		require.NoError(t, harm(path))
+		written, _, err := f.Close()
+		require.ErrorIs(t, err, errChanged, name)
+		assert.Zero(t, written)
+	}
 }
