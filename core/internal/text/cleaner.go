@@ -181,6 +181,14 @@ func (c *cleaner) controlSequence(final byte) {
 		}
 	case 'X':
 		s.erase(s.column(), s.column()+count)
+	case '@':
+		s.shiftRest(count)
+	case 'P':
+		s.shiftRest(-count)
+	case 'L':
+		s.insertLines(count)
+	case 'M':
+		s.deleteLines(count)
 	case 's':
 		s.saveCursor()
 	case 'u':

@@ -6,6 +6,7 @@ import (
 	"math/rand/v2"
 	"regexp"
 	"runtime"
+	"slices"
 	"strings"
 	"testing"
 
@@ -42,6 +43,13 @@ func TestClean(t *testing.T) {
 		{"erase-left", "abcdef\x1b[3G\x1b[1K\n", "   def\n"},
 		{"erase-line-keeps-column", "abc\x1b[2Kx", "   x"},
 		{"erase-characters", "abcdef\r\x1b[2X", "  cdef"},
+		{"delete-characters", "abcdef\x1b[4D\x1b[2P", "abef"},
+		{"insert-characters", "abc\r\x1b[2@XY", "XYabc"},
+		{"shifted-marks", "ae\u0301o\u0308\r\x1b[2P\x1b[@", " o\u0308"},
+		{"shift-within-wide", "日本語\x1b[2G\x1b[P\x1b[3G\x1b[@", "    語"},
+		{"delete-lines", "a\nb\nc\n\x1b[3A\x1b[2M", "c\n"},
+		{"insert-lines", "a\nb\n\x1b[A\x1b[Lnew", "a\nnew\nb\n"},
+		{"insert-too-many-lines", "a\nb\n\x1b[A\x1b[999Lnew", "a\nb\nnew"},
 		{"backspace", "\b|\b/\b-\bok x\b \b", "ok"},
 		{"overstrike", "b\bb_\bo", "bo"},
 		{"left-and-right", "abc\x1b[2DX\x1b[3CY", "aXc  Y"},
@@ -139,7 +147,7 @@ func TestCleanAgainstModel(t *testing.T) {
 	for range 1000 {
 		raw, rows, row, col := "", [][]rune{nil}, 0, 0
 		for range 40 {
-			switch n := 1 + random.IntN(4); random.IntN(12) {
+			switch n := 1 + random.IntN(4); random.IntN(17) {
 			case 0, 1:
 				if raw, row, col = raw+"\n", row+1, 0; row == len(rows) {
 					rows = append(rows, nil)
@@ -163,6 +171,20 @@ func TestCleanAgainstModel(t *testing.T) {
 						rows[row][i] = ' '
 					}
 				}
+			case 8:
+				raw += fmt.Sprintf("\x1b[%dP", n)
+				rows[row] = slices.Delete(rows[row], min(col, len(rows[row])), min(col+n, len(rows[row])))
+			case 9:
+				raw += fmt.Sprintf("\x1b[%d@", n)
+				rows[row] = slices.Insert(rows[row], min(col, len(rows[row])), []rune("    "[:n])...)
+			case 10:
+				if row+n < len(rows) {
+					raw, rows, col = raw+fmt.Sprintf("\x1b[%dM", n), slices.Delete(rows, row, row+n), 0
+				}
+			case 11:
+				if row+1 < len(rows) {
+					raw, rows, col = raw+fmt.Sprintf("\x1b[%dL", n), slices.Insert(rows, row, make([][]rune, n)...), 0
+				}
 			default:
 				for range n {
 					for len(rows[row]) <= col {
@@ -182,7 +204,8 @@ func TestCleanAgainstModel(t *testing.T) {
 }
 
 var pieces = append(strings.Split("a|word |é|日|\u0301|\xff|\t|\n|\n|\r|\b|\a|\x18|\x1b|[|]|P|\\|;|7|8|M|2|200|?|m|K|"+
-	"\x1b[A|\x1b[127A|\x1b[3B|\x1b[2000C|\x1b[3D|\x1b[K|\x1b[1K|\x1b[2K|\x1b[J|\x1b[H|\x1b[2X|\x1b[1m|\x1b7|\x1b8", "|"),
+	"\x1b[A|\x1b[127A|\x1b[3B|\x1b[2000C|\x1b[3D|\x1b[K|\x1b[1K|\x1b[2K|\x1b[J|\x1b[H|\x1b[2X|\x1b[1m|\x1b7|\x1b8|"+
+	"\x1b[2P|\x1b[3@|\x1b[2M|\x1b[L|\x1b[100L", "|"),
 	strings.Repeat("line\n", redrawLines-1), strings.Repeat("\n", 4*redrawLines))
 
 func checkCleaning(t *testing.T, raw string, next func() int) {

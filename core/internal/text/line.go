@@ -1,6 +1,9 @@
 package text
 
-import "unicode/utf8"
+import (
+	"slices"
+	"unicode/utf8"
+)
 
 const (
 	// covered is a cell that the wide character or tab before it reaches over.
@@ -121,6 +124,35 @@ func (l *line) erase(from, to int) {
 	}
 	for i := range cells {
 		cells[i] = ' '
+	}
+}
+
+// shift moves the rest of the line by opening n spaces at col, or for a
+// negative n by closing that many cells there.
+func (l *line) shift(col, n int) {
+	if col >= len(l.cells) {
+		return
+	}
+	if n < 0 {
+		n = max(n, col-len(l.cells))
+		l.take(col, col-n)
+		l.cells = slices.Delete(l.cells, col, col-n)
+	} else {
+		n = max(0, min(n, maxJump, maxLine-len(l.cells)))
+		if l.cells[col] == covered {
+			l.take(col, col+1)
+		}
+		l.cells = slices.Insert(l.cells, col, slices.Repeat([]rune{' '}, n)...)
+	}
+	if l.marksSize > 0 {
+		moved := make(map[int][]byte, len(l.marks))
+		for at, marks := range l.marks {
+			if at >= col {
+				at += n
+			}
+			moved[at] = marks
+		}
+		l.marks = moved
 	}
 }
 

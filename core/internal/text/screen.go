@@ -198,37 +198,6 @@ func (s *screen) restoreCursor() {
 	}
 }
 
-func (s *screen) erase(from, to int) {
-	if l := s.line(s.row); s.edit(l) {
-		l.erase(from, to)
-	}
-}
-
-func (s *screen) eraseRight() {
-	switch s.col {
-	case atEnd:
-	case 0:
-		s.eraseLine()
-	default:
-		s.erase(s.col, maxArgument)
-	}
-}
-
-func (s *screen) eraseLine() {
-	s.col = min(s.column(), maxJump)
-	if l := s.line(s.row); !l.overlong {
-		l.clear()
-	}
-}
-
-func (s *screen) eraseDown() {
-	s.eraseRight()
-	for ; s.bottom > s.row; s.bottom-- {
-		s.line(s.bottom).clear()
-	}
-	s.savedRow = min(s.savedRow, s.bottom)
-}
-
 // finish sends out all but the erased lines below the cursor.
 func (s *screen) finish() {
 	if s.bottom == 0 && s.lines == nil {
