@@ -1,11 +1,13 @@
 package wasmhost
 
 import (
+	"fmt"
 	"os"
 	"os/exec"
 	"path/filepath"
 	"strings"
 	"testing"
+	"time"
 
 	"github.com/stretchr/testify/require"
 )
@@ -99,6 +101,36 @@ func TestGitPlugin(t *testing.T) {
 	r.git("merge", "main")
 	r.requireFiles(`[{"path":"a file","conflicted":true}]`, "status", object{"paths": []string{"a file"}})
 	require.Subset(t, call[object](t, r.Plugin, "diff", nil)["files"].([]any)[0], object{"path": "a file", "status": "unmerged"})
+}
+
+func TestGitPluginDiffAgreesWithGit(t *testing.T) {
+	t.Parallel()
+	r := newRepository(t)
+	// Enough that a record for each new timestamp would pass the output limit.
+	folder := strings.Repeat(strings.Repeat("d", 200)+"/", 4)
+	for n := range 1300 {
+		r.write(fmt.Sprint(folder, n), "")
+	}
+	r.write("edited", "one\n")
+	r.commit("First")
+	for n := range 1300 {
+		require.NoError(t, os.Chtimes(filepath.Join(r.dir, fmt.Sprint(folder, n)), time.Time{}, time.Unix(1e9, 0)))
+	}
+	r.write("edited", "two\n")
+	for _, arguments := range []object{nil, {"from": "HEAD"}} {
+		result := r.requireFiles(`[{"path":"edited","status":"modified","additions":1,"deletions":1}]`, "diff", arguments)
+		require.Equal(t, false, result["truncated"])
+	}
+
+	r.write("intended", "new\n")
+	r.git("add", "-N", "intended")
+	r.requireFiles(`[]`, "diff", object{"staged": true})
+	r.requireFiles(`[{"path":"intended","status":"added","additions":1,"deletions":0}]`, "diff", object{"paths": []string{"intended"}})
+
+	for _, arguments := range []object{{"from": "HEAD..main"}, {"from": "HEAD", "to": "HEAD...main"}, {"from": "HEAD^!"}} {
+		_, err := try(r.Plugin, "diff", arguments)
+		requireError(t, err, Invalid, "is a range")
+	}
 }
 
 func TestGitPluginCannotBeSteered(t *testing.T) {

@@ -1,6 +1,7 @@
 package main
 
 import (
+	"cmp"
 	"slices"
 	"strconv"
 	"strings"
@@ -30,13 +31,24 @@ type diffFile struct {
 	Binary    bool   `json:"binary,omitzero"`
 }
 
-var diffOptions = []string{"--raw", "--numstat", "-p", "-z", "-M", "--no-ext-diff", "--no-textconv", "--ignore-submodules=dirty"}
+var (
+	diffOptions = []string{"-z", "-M", "--ita-invisible-in-index", "--no-ext-diff", "--no-textconv", "--ignore-submodules=dirty"}
+	// Git calls a file modified for a new timestamp too, and such files could fill
+	// the output. So it is asked only for the other changes, and the counts tell the rest.
+	statusFormat = []string{"--name-status", "--diff-filter=m"}
+	patchFormat  = []string{"--numstat", "-p"}
+)
 
 // diff uses the plumbing, because git diff itself, given two paths outside the
 // repository, shows any two files.
 func diff(in diffArguments) (result diffResult, err error) {
 	if err := in.checkWorkTree(); err != nil {
 		return result, err
+	}
+	for _, revision := range []string{in.From, in.To} {
+		if isRange(revision) {
+			return result, pinfold.BadArguments(strconv.Quote(revision) + " is a range: give its two ends as from and to")
+		}
 	}
 	var command []string
 	switch {
@@ -61,13 +73,24 @@ func diff(in diffArguments) (result diffResult, err error) {
 	if err != nil {
 		return result, err
 	}
-	output, truncated, err := in.git(slices.Concat(command, diffOptions, operands)...)
+	// A cut here loses nothing, since the counts of the same files are longer.
+	statuses, _, err := in.git(slices.Concat(command, diffOptions, statusFormat, operands)...)
 	if err != nil {
 		return result, err
 	}
-	result = parseDiff(output)
+	output, truncated, err := in.git(slices.Concat(command, diffOptions, patchFormat, operands)...)
+	if err != nil {
+		return result, err
+	}
+	result = parseDiff(output, parseStatuses(statuses))
 	result.Truncated = truncated
 	return result, nil
+}
+
+// isRange knows the forms in gitrevisions(7), which the plumbing would misread.
+func isRange(revision string) bool {
+	return strings.HasPrefix(revision, "^") ||
+		slices.ContainsFunc([]string{"..", "^!", "^@", "^-"}, func(mark string) bool { return strings.Contains(revision, mark) })
 }
 
 // isUnborn reports a repository that has no commit yet.
@@ -84,14 +107,11 @@ func (s scope) headOrEmptyTree() (string, error) {
 	return strings.TrimSpace(tree), err
 }
 
-// parseDiff reads the raw records, the counts, an empty field and the patch.
-// The counts say which files changed: a raw record may be only a new timestamp.
-func parseDiff(output string) (result diffResult) {
+// parseStatuses gives each path's kind of change.
+func parseStatuses(output string) map[string]string {
 	statuses := map[string]string{}
-	r := records{output}
-	for strings.HasPrefix(r.rest, ":") && r.more() {
-		record := r.next()
-		letter := record[strings.LastIndexByte(record, ' ')+1]
+	for r := (records{output}); r.has(2); {
+		letter := r.next()[0]
 		if letter == 'R' || letter == 'C' {
 			r.next()
 		}
@@ -99,6 +119,12 @@ func parseDiff(output string) (result diffResult) {
 			statuses[path] = changeName(letter)
 		}
 	}
+	return statuses
+}
+
+// parseDiff reads the counts, an empty field and the patch.
+func parseDiff(output string, statuses map[string]string) (result diffResult) {
+	r := records{output}
 	for r.more() {
 		counts := strings.SplitN(r.next(), "\t", 3)
 		if len(counts) < 3 {
@@ -112,7 +138,7 @@ func parseDiff(output string) (result diffResult) {
 			}
 			file.OldPath, file.Path = r.next(), r.next()
 		}
-		file.Status = statuses[file.Path]
+		file.Status = cmp.Or(statuses[file.Path], changeName('M'))
 		file.Additions, _ = strconv.Atoi(counts[0]) // "-" is zero
 		file.Deletions, _ = strconv.Atoi(counts[1])
 		if last := len(result.Files) - 1; last >= 0 && result.Files[last].Path == file.Path {
