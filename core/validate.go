@@ -121,7 +121,7 @@ func checkEnv(env map[string]*string) error {
 		case name == "" || strings.ContainsAny(name, "=\x00"):
 			return badOption("env", "has the name %q, but a name can't be empty or hold = or NUL", name)
 		case value != nil && strings.Contains(*value, "\x00"):
-			return badOption("env", "has a NUL character in the value of %s", name)
+			return badOption("env", "has a NUL character in the value of %q", name)
 		}
 	}
 	return nil

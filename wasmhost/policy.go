@@ -9,7 +9,7 @@ import (
 	"os"
 	"path"
 	"path/filepath"
-	"reflect"
+	"regexp"
 	"slices"
 	"strings"
 
@@ -17,6 +17,8 @@ import (
 	"github.com/go-json-experiment/json/jsontext"
 	"golang.org/x/text/encoding/unicode"
 	"golang.org/x/text/transform"
+
+	"github.com/pinfold-dev/pinfold/internal/dispatch"
 )
 
 const (
@@ -118,28 +120,29 @@ func parsePolicy(text []byte) (*Policy, error) {
 	if jsontext.Value(text).Kind() != '{' {
 		return nil, errors.New("it must be a JSON object in UTF-8, with no comment or other text before it")
 	}
+	wholeNumbers := json.WithUnmarshalers(json.JoinUnmarshalers(json.UnmarshalFunc(readWhole[int]), json.UnmarshalFunc(readWhole[int64])))
 	// The version is read first, or a later format would fail on some new key.
 	header := struct {
 		Version int `json:"version"`
 	}{policyVersion}
-	if json.Unmarshal(text, &header) == nil && header.Version != policyVersion {
+	if json.Unmarshal(text, &header, wholeNumbers) == nil && header.Version != policyVersion {
 		return nil, versionError(header.Version)
 	}
 	// The defaults go in first, so that a limit written as 0 or null is seen.
 	policy := &Policy{Version: policyVersion, Limits: Limits{}.withDefaults()}
-	if err := json.Unmarshal(text, policy, json.RejectUnknownMembers(true), json.WithUnmarshalers(json.UnmarshalFunc(readLimit))); err != nil {
+	if err := json.Unmarshal(text, policy, json.RejectUnknownMembers(true), wholeNumbers); err != nil {
 		return nil, locate(err, text)
 	}
 	return policy, policy.check()
 }
 
-// readLimit takes 60000.0 and 6e4 too, which is how programs often write them.
-func readLimit(text []byte, limit *int64) error {
+// readWhole takes 60000.0 and 6e4 too, which is how programs often write them.
+func readWhole[T int | int64](text []byte, whole *T) error {
 	var number float64
 	if err := json.Unmarshal(text, &number); err != nil || number != math.Trunc(number) {
 		return errors.New("not a whole number")
 	}
-	*limit = int64(max(0, min(number, 1<<53)))
+	*whole = T(max(0, min(number, 1<<53)))
 	return nil
 }
 
@@ -157,7 +160,14 @@ func locate(err error, text []byte) error {
 		if errors.Is(err, jsontext.ErrDuplicateName) {
 			return fmt.Errorf("line %d: the key %s comes twice", line(syntax.ByteOffset), key(syntax.JSONPointer))
 		}
-		return fmt.Errorf("line %d: not valid JSON: %w", line(syntax.ByteOffset), syntax.Err)
+		cause := syntax.Err
+		switch at := text[min(int(syntax.ByteOffset), len(text)):]; {
+		case regexp.MustCompile(`^(//|/\*|#)`).Match(at):
+			cause = errors.New("it can't have comments")
+		case regexp.MustCompile(`^,\s*[\]}]`).Match(at):
+			cause = errors.New("no comma may follow the last item")
+		}
+		return fmt.Errorf("line %d: not valid JSON: %w", line(syntax.ByteOffset), cause)
 	}
 	semantic, ok := errors.AsType[*json.SemanticError](err)
 	if !ok || semantic.GoType == nil {
@@ -166,18 +176,7 @@ func locate(err error, text []byte) error {
 	if errors.Is(err, json.ErrUnknownName) {
 		return fmt.Errorf("line %d: unknown key %s", line(semantic.ByteOffset), key(semantic.JSONPointer))
 	}
-	want := "a whole number"
-	switch semantic.GoType.Kind() {
-	case reflect.Bool:
-		want = "true or false"
-	case reflect.String:
-		want = "a string"
-	case reflect.Slice:
-		want = "a list"
-	case reflect.Struct:
-		want = "an object"
-	}
-	return fmt.Errorf("line %d: %s must be %s", line(semantic.ByteOffset), key(semantic.JSONPointer), want)
+	return fmt.Errorf("line %d: %s must be %s", line(semantic.ByteOffset), key(semantic.JSONPointer), dispatch.TypeInWords(semantic.GoType))
 }
 
 // check finds what is wrong with a policy on any machine.

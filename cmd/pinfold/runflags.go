@@ -48,7 +48,7 @@ func bindSpec(flags *pflag.FlagSet, spec *core.Spec) {
 	text(flags, &spec.Until, "until", "the `event` that ends the job: exit (default) or eof")
 	text(flags, &spec.OnLeftovers, "on-leftovers", "the `fate` of what outlives the command: kill (default) or release")
 
-	parsed(flags, &spec.MaxOutputBytes, parseLimit, "max-output-bytes", "keep this `many` bytes of each stream, or none (default 1048576 with --json)")
+	parsed(flags, &spec.MaxOutputBytes, parseLimit, "max-output-bytes", "keep this `many` bytes of each stream, or none (default 1048576, unless output streams through)")
 	parsed(flags, &spec.MaxOutputLines, parseLimit, "max-output-lines", "keep this `many` lines of each stream")
 	text(flags, &spec.Truncate, "truncate", "the `part` to keep: head_tail (default), head or tail")
 	text(flags, &spec.OnOverflow, "on-overflow", "the `action` past a limit: truncate (default) or stop")
@@ -80,8 +80,10 @@ func text[T ~string](flags *pflag.FlagSet, field *T, name, usage string) {
 func toggle(flags *pflag.FlagSet, field **bool, name, usage string) {
 	flags.BoolFunc(name, usage, func(given string) error {
 		value, err := strconv.ParseBool(given)
-		*field = &value
-		return err
+		if *field = &value; err != nil {
+			return errors.New("want true or false")
+		}
+		return nil
 	})
 }
 

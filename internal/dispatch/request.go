@@ -2,6 +2,7 @@ package dispatch
 
 import (
 	"errors"
+	"reflect"
 	"slices"
 	"strings"
 	"time"
@@ -182,7 +183,7 @@ func strictly(message []byte, fields any) error {
 		}
 	}
 	semantic, ok := errors.AsType[*json.SemanticError](err)
-	if !ok || semantic.JSONPointer == "" {
+	if !ok || semantic.JSONPointer == "" || semantic.GoType == nil {
 		return Errorf(KindInvalid, "the request is not a valid JSON object: %v", err)
 	}
 	option := optionAt(semantic.JSONPointer)
@@ -192,7 +193,22 @@ func strictly(message []byte, fields any) error {
 	if problem, ok := errors.AsType[*valueError](semantic.Err); ok {
 		return optionError(problem.kind, option, problem.words)
 	}
-	return optionError(KindType, option, "has a value of the wrong type")
+	return optionError(KindType, option, "has a value of the wrong type, where it takes "+TypeInWords(semantic.GoType))
+}
+
+// TypeInWords names the JSON that a Go type is read from.
+func TypeInWords(t reflect.Type) string {
+	switch t.Kind() {
+	case reflect.Bool:
+		return "true or false"
+	case reflect.String:
+		return "a string"
+	case reflect.Slice:
+		return "a list"
+	case reflect.Struct, reflect.Map:
+		return "an object"
+	}
+	return "a whole number"
 }
 
 // optionAt names the option that holds a place, such as env for /spec/env/PATH.

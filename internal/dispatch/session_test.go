@@ -43,7 +43,7 @@ func TestBadRequestsNameTheirCause(t *testing.T) {
 		`"timeout_ms": "NaN"`:           {Kind: KindInvalid, Option: "timeout", Message: "timeout is NaN, not a number"},
 		`"max_output_bytes": 1.5`:       {Kind: KindInvalid, Option: "max_output_bytes", Message: "max_output_bytes must be a whole number"},
 		`"env": {"A": 1}`:               {Kind: KindType, Option: "env", Message: "env takes only strings"},
-		`"merge": 1`:                    {Kind: KindType, Option: "merge", Message: "merge has a value of the wrong type"},
+		`"merge": 1`:                    {Kind: KindType, Option: "merge", Message: "merge has a value of the wrong type, where it takes true or false"},
 		`"cwd": ""`:                     {Kind: KindInvalid, Option: "cwd", Message: "cwd is empty"},
 		`"command": "ls"`:               {Kind: KindInvalid, Option: "command", Message: "command is not valid JSON: duplicate object member name"},
 		`"extra_pipes": {"2": "input"}`: {Kind: KindInvalid, Option: "extra_pipes", Message: "extra_pipes takes descriptors 3 to 63, not 2"},

@@ -21,8 +21,8 @@ function optionError({ kind, message, option }) {
   const name = option && camelCase(option) + (DURATION.test(option) ? "Ms" : "");
   const named =
     option && message.startsWith(option) ? name + message.slice(option.length).replace(/^_ms/, "") : message;
-  // What stands in quotes is the caller's own text.
-  const text = named.replace(OPTION_IN_TEXT, (word) => (word.startsWith('"') ? word : camelCase(word)));
+  // What stands in quotes is the caller's own text, and a policy's or a tool's names are not options.
+  const text = named.replace(OPTION_IN_TEXT, (word) => (!option || word.startsWith('"') ? word : camelCase(word)));
   const [Class, code] =
     kind === "type"
       ? [TypeError, "ERR_INVALID_ARG_TYPE"]

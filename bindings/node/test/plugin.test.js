@@ -23,6 +23,7 @@ describe("a plugin", () => {
     assert.match(JSON.stringify(answer), /now \ufffd/);
     await assert.rejects(plugin.call("nope"), TypeError);
     await assert.rejects(plugin.call("bash", "ls"), TypeError);
+    await assert.rejects(plugin.call("bash", { command: "true", timeout_ms: "5" }), /timeout_ms must be/);
     await Promise.all([plugin.close(), plugin.close()]);
     await assert.rejects(plugin.call("bash", { command: "true", cwd }), { kind: "closed" });
   });

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from ._feed import Feed
 from ._result import Record, Result, decode
-from ._wire import dump, dump_duration, frame, unwrap
+from ._wire import dump, dump_duration, dump_text, frame, unwrap
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -101,7 +101,7 @@ class Handle:
         if hasattr(wanted, "pattern"):
             sought = f'"pattern":{dump(_to_re2(wanted), "pattern")}'
         else:
-            sought = f'"text":{dump(_to_text(wanted), "text")}'
+            sought = f'"text":{dump_text(wanted, "text")}'
         return f'{self.timeout_members(timeout)},"cursor":{dump(cursor, "cursor")},{sought}'
 
     def take_result(self, reply: Reply) -> Result:
@@ -114,10 +114,6 @@ class Handle:
         return self.result
 
 
-def _to_text(text: Any) -> Any:
-    return text.decode() if isinstance(text, bytes) else text
-
-
 def _to_re2(pattern: Pattern[Any]) -> str:
     import re
 
@@ -125,7 +121,10 @@ def _to_re2(pattern: Pattern[Any]) -> str:
         raise ValueError("pattern can't be verbose: it is matched by RE2, which has no such mode")
     letters = {re.IGNORECASE: "i", re.MULTILINE: "m", re.DOTALL: "s"}
     flags = "".join(letter for flag, letter in letters.items() if pattern.flags & flag)
-    return (f"(?{flags})" if flags else "") + str(_to_text(pattern.pattern))
+    # What isn't UTF-8 is refused as it is written.
+    source = pattern.pattern
+    text = source.decode(errors="surrogateescape") if isinstance(source, bytes) else source
+    return (f"(?{flags})" if flags else "") + text
 
 
 def to_output(reply: Reply, cursor: int) -> Output:

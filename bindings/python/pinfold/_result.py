@@ -8,6 +8,7 @@ from ._wire import dump, unwrap
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
+    from collections.abc import Iterator, KeysView
     from typing import Any, Literal
 
     from ._wire import Body, Fields, Reply
@@ -21,6 +22,12 @@ class Record:
 
     def __getitem__(self, name: str) -> Any:
         return self.__dict__[name]
+
+    def keys(self) -> KeysView[str]:
+        return vars(self).keys()
+
+    def __iter__(self) -> Iterator[str]:
+        return iter(vars(self))
 
     def __eq__(self, other: object) -> bool:
         return type(other) is type(self) and vars(other) == vars(self)

@@ -100,6 +100,13 @@ def dump_os_text(value: object, option: str) -> str:
         data = os.fsencode(value)
     except UnicodeEncodeError as error:
         raise ValueError(f"{option} can't be given to the system: {error}") from None
+    return dump_text(data, option)
+
+
+def dump_text(data: object, option: str) -> str:
+    """Write a str, or any bytes."""
+    if not isinstance(data, bytes):
+        return dump(data, option)
     try:
         return quote(data.decode())
     except UnicodeDecodeError:

@@ -40,6 +40,17 @@ def test_result_is_pickled_whole(size, encoding):
     assert (copy.usage, copy.render()) == (result.usage, result.render())
 
 
+def test_record_reads_as_a_mapping():
+    usage = pinfold.run("true").usage
+    assert "cpu" in usage
+    assert dict(usage)["peak_memory_bytes"] == usage.peak_memory_bytes
+
+
+def test_wait_for_takes_any_bytes():
+    with pinfold.start(r"printf 'a\377b'; sleep 50", encoding="bytes") as job:
+        assert job.wait_for(b"\xff").cursor == 2
+
+
 def test_render_shows_the_output_as_edited():
     result = pinfold.run("echo a secret; echo the secret >&3", extra_pipes={3: "output"})
     result.stdout, result.extra_outputs[3].data = "redacted, at length\n", "x\n"
