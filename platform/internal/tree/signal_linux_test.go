@@ -54,7 +54,7 @@ func TestAStrangerThatProcNamesIsNoMember(t *testing.T) {
 	defer child.Process.Signal(syscall.SIGKILL) //nolint:errcheck // our own child
 	pid, _ := stranger(t)
 
-	w := walk{self: os.Getpid(), index: map[int]int{}, pidfds: pidfdAllowance()}
+	w := newWalk()
 	w.admit([]int{pid, child.Process.Pid})
 	defer w.members.close()
 	require.Len(t, w.members, 1)

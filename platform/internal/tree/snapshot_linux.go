@@ -36,32 +36,49 @@ func (s snapshot) close() {
 }
 
 type walk struct {
-	self     int
-	members  snapshot
-	index    map[int]int
-	pidfds   int // how many more may be opened
-	children func(pid, threads int) []int
+	self    int
+	members snapshot
+	index   map[int]int
+	pidfds  int // how many more may be opened
 }
+
+// childList gives the candidates for a process's children.
+type childList func(pid, threads int) []int
 
 // takeSnapshot finds the descendants of this process, and signals none.
 func takeSnapshot(until time.Time) snapshot {
-	w := walk{self: os.Getpid(), index: map[int]int{}, pidfds: pidfdAllowance(), children: listedChildren}
-	if _, ok := procfs.Children(w.self, []int{w.self}); !ok {
-		w.children = scanChildren()
+	look := func() childList { return listedChildren }
+	if _, ok := procfs.Children(os.Getpid(), []int{os.Getpid()}); !ok {
+		look = scanChildren
 	}
 	if soonest := time.Now().Add(snapshotBudget); until.Before(soonest) {
 		until = soonest
 	}
-	// A parent that exits during the walk hands its children to us, behind
-	// the walk's back, so look at our own again while that finds more.
+	return newWalk().descend(look, until)
+}
+
+func newWalk() *walk {
+	return &walk{self: os.Getpid(), index: map[int]int{}, pidfds: pidfdAllowance()}
+}
+
+// descend walks the tree that look shows. A parent that exits meanwhile, even
+// before it is admitted, hands its children to us behind the walk's back. So it
+// looks again while that shows new children of ours, whose numbers stand since
+// we reap none.
+func (w *walk) descend(look func() childList, until time.Time) snapshot {
 	const rounds = 4
+	listed := map[int]bool{}
 	for round, next := 0, 0; round < rounds; round++ {
-		w.admit(w.children(w.self, 0))
-		if next == len(w.members) {
+		children, before := look(), len(listed)
+		own := children(w.self, 0)
+		for _, pid := range own {
+			listed[pid] = true
+		}
+		if len(listed) == before {
 			break
 		}
-		for ; next < len(w.members) && time.Now().Before(until); next++ {
-			w.admit(w.children(w.members[next].pid, w.members[next].Threads))
+		for w.admit(own); next < len(w.members) && time.Now().Before(until); next++ {
+			w.admit(children(w.members[next].pid, w.members[next].Threads))
 		}
 	}
 	return w.members
@@ -174,7 +191,7 @@ func listedChildren(pid, threads int) []int {
 
 // scanChildren reads the whole process table once, for kernels without the
 // children file.
-func scanChildren() func(pid, threads int) []int {
+func scanChildren() childList {
 	children := map[int][]int{}
 	for _, pid := range procfs.Numbers("/proc") {
 		if stat, ok := procfs.ReadStat(pid); ok {

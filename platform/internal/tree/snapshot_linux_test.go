@@ -1,0 +1,47 @@
+package tree
+
+import (
+	"fmt"
+	"os/exec"
+	"slices"
+	"sync"
+	"testing"
+	"time"
+
+	"github.com/stretchr/testify/require"
+	"golang.org/x/sys/unix"
+)
+
+func TestTheChildOfAParentThatExitsAsItIsListedIsFound(t *testing.T) {
+	require.NoError(t, Adopt())
+	defer unix.Prctl(unix.PR_SET_CHILD_SUBREAPER, 0, 0, 0, 0) //nolint:errcheck // setting it has worked
+
+	for name, look := range map[string]func() childList{"children files": func() childList { return listedChildren }, "scan": scanChildren} {
+		t.Run(name, func(t *testing.T) {
+			parent := exec.Command("sh", "-c", "sleep 30 & echo $!; read x")
+			input, _ := parent.StdinPipe()
+			output, _ := parent.StdoutPipe()
+			require.NoError(t, parent.Start())
+			defer parent.Wait() //nolint:errcheck // its read fails
+			var orphan int
+			_, err := fmt.Fscanln(output, &orphan)
+			require.NoError(t, err)
+			defer unix.Wait4(orphan, nil, 0, nil) //nolint:errcheck // it is ours by then
+			defer SignalChild(orphan, unix.SIGKILL)
+
+			endParent := sync.OnceFunc(func() {
+				input.Close()
+				require.Eventually(t, func() bool { _, exited := childState(parent.Process.Pid); return exited }, 30*time.Second, time.Millisecond)
+			})
+			members := newWalk().descend(func() childList {
+				children := look()
+				return func(pid, threads int) []int {
+					defer endParent()
+					return children(pid, threads)
+				}
+			}, time.Now().Add(time.Minute))
+			defer members.close()
+			require.True(t, slices.ContainsFunc(members, func(m member) bool { return m.pid == orphan }))
+		})
+	}
+}
