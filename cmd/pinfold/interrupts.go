@@ -14,10 +14,11 @@ import (
 
 // stopSignals are those that end this program in good order.
 func stopSignals() []os.Signal {
+	signals := []os.Signal{syscall.SIGINT, syscall.SIGTERM, syscall.SIGQUIT}
 	if signal.Ignored(syscall.SIGHUP) { // under nohup
-		return []os.Signal{syscall.SIGINT, syscall.SIGTERM}
+		return signals
 	}
-	return []os.Signal{syscall.SIGINT, syscall.SIGTERM, syscall.SIGHUP}
+	return append(signals, syscall.SIGHUP)
 }
 
 // holdSIGPIPE makes a write that has no reader fail, where it would otherwise
@@ -41,14 +42,13 @@ func watchInterrupts() *interrupts {
 }
 
 // forwardTo stops the job at the first signal, and kills it at the second. Once it
-// has ended, a signal ends this program, which may be stuck printing.
-func (i *interrupts) forwardTo(job *core.Job, owner *core.Runner) {
+// is gone, a signal ends this program, which may be stuck printing.
+func (i *interrupts) forwardTo(job *core.Job) {
 	go func() {
 		for sig := range i.signals {
 			repeated := !i.received.CompareAndSwap(0, int32(sig.(syscall.Signal)))
 			select {
-			case <-job.Done():
-				owner.Close() // for what the job has kept
+			case <-job.Gone():
 				os.Exit(exitSignalBase + int(i.first()))
 			default:
 			}

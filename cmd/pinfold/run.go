@@ -30,7 +30,7 @@ func runCommand() *cobra.Command {
 		Long: `Runs a command, and ends all that it leaves behind.
 
 Output streams through. With --json, --render or an output limit, it is printed
-at the end. SIGINT, SIGTERM and SIGHUP stop the job, and a second one kills it.
+at the end. SIGINT, SIGTERM, SIGHUP or SIGQUIT stops the job, and a second kills it.
 
 Exits with the command's code, 124 on a timeout, 125 for pinfold's own failure,
 126 or 127 if the command can't be run or found, and 128+n on signal n.`,
@@ -96,20 +96,28 @@ func (r *runRequest) run() error {
 	if err != nil {
 		return err
 	}
-	interrupts.forwardTo(job, runner)
-	var relayErr error
-	if r.spec.LiveAll {
-		relayErr = relay(job)
-	}
+	interrupts.forwardTo(job)
+	var output relay
+	relayed := inBackground(func() error {
+		if !r.spec.LiveAll {
+			return nil
+		}
+		return output.copy(job)
+	})
 	result, err := job.Wait(context.Background())
 	if err != nil {
 		return err
 	}
 	runner.Close() // before printing, which SIGPIPE may end
+
+	// As under timeout(1), a reader that has stalled can't hold up a stopped command.
+	mayGiveUp := !printsAtEnd && (!endedByItself(result) || interrupts.first() != 0)
+	relayErr := output.await(relayed, mayGiveUp)
 	if errors.Is(relayErr, syscall.EPIPE) {
 		return exitCode(exitSignalBase + syscall.SIGPIPE)
 	}
-	if err := cmp.Or(relayErr, r.print(result, printsAtEnd)); err != nil {
+	printed := inBackground(func() error { return r.print(result, printsAtEnd) })
+	if err := cmp.Or(relayErr, output.await(printed, mayGiveUp)); err != nil {
 		return err
 	}
 	if sig := interrupts.first(); sig != 0 {
@@ -142,24 +150,6 @@ func (r *runRequest) streamThrough() {
 	}
 }
 
-// relay copies live output to our own, and stops the job if it can't.
-func relay(job *core.Job) error {
-	defer holdSIGPIPE()()
-	files := [...]*os.File{1: os.Stdout, 2: os.Stderr}
-	for chunk, err := range job.Chunks(context.Background()) {
-		if err == nil {
-			_, err = files[chunk.FD].Write(chunk.Data)
-			chunk.Recycle()
-		}
-		if err != nil {
-			job.Discard()
-			job.Cancel()
-			return err
-		}
-	}
-	return nil
-}
-
 func (r *runRequest) print(result *core.Result, withOutput bool) (err error) {
 	switch {
 	case r.asJSON:
@@ -172,14 +162,17 @@ func (r *runRequest) print(result *core.Result, withOutput bool) (err error) {
 		_, errErr := os.Stderr.Write(result.Stderr.Data)
 		err = cmp.Or(outErr, errErr)
 	}
-	endedByItself := result.Outcome == core.Exited || result.Outcome == core.Signaled
-	if !endedByItself || len(result.Leftovers) > 0 {
+	if !endedByItself(result) || len(result.Leftovers) > 0 {
 		fmt.Fprintln(os.Stderr, "pinfold: the command", result.Summary())
 	}
 	if spill := result.Spill; spill != nil && (spill.Err != nil || spill.Capped) {
 		fmt.Fprintln(os.Stderr, "pinfold:", spill)
 	}
 	return err
+}
+
+func endedByItself(result *core.Result) bool {
+	return result.Outcome == core.Exited || result.Outcome == core.Signaled
 }
 
 func resultCode(result *core.Result) error {

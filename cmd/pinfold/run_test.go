@@ -96,6 +96,23 @@ func TestASignalStopsTheJobPolitely(t *testing.T) {
 	}
 }
 
+func TestAStalledReaderDoesNotHoldUpATimeout(t *testing.T) {
+	for name, flags := range map[string][]string{"relayed": {"--idle-timeout", "30"}, "inherited": nil} {
+		t.Run(name, func(t *testing.T) {
+			t.Parallel()
+			unread, output, err := os.Pipe()
+			require.NoError(t, err)
+			defer output.Close()
+			defer unread.Close()
+			defer time.AfterFunc(30*time.Second, func() { unread.Close() }).Stop()
+			cmd := pinfold(t, slices.Concat([]string{"run", "--timeout", ".5"}, flags, []string{"yes"})...)
+			cmd.Stdout, cmd.Stderr = output, output
+			_ = cmd.Run()
+			require.Equal(t, exitTimedOut, cmd.ProcessState.ExitCode())
+		})
+	}
+}
+
 func TestDurations(t *testing.T) {
 	for text, want := range map[string]time.Duration{
 		"30": 30 * time.Second, "1.5m": 90 * time.Second, "1m30s": 90 * time.Second, "250ms": 250 * time.Millisecond,

@@ -1,0 +1,73 @@
+package main
+
+import (
+	"context"
+	"os"
+	"slices"
+	"sync/atomic"
+	"time"
+
+	"github.com/pinfold-dev/pinfold/core"
+)
+
+// readerPatience is how long a reader must take nothing to count as stalled.
+const readerPatience = 400 * time.Millisecond
+
+// relay passes a job's live output on to this program's own.
+type relay struct {
+	// progress counts the writes that have ended.
+	progress atomic.Int64
+}
+
+// copy returns at the output's end. If it can't write, it stops the job.
+func (r *relay) copy(job *core.Job) error {
+	defer holdSIGPIPE()()
+	files := [...]*os.File{1: os.Stdout, 2: os.Stderr}
+	for chunk, err := range job.Chunks(context.Background()) {
+		if err == nil {
+			err = r.write(files[chunk.FD], chunk.Data)
+			chunk.Recycle()
+		}
+		if err != nil {
+			job.Discard()
+			job.Cancel()
+			return err
+		}
+	}
+	return nil
+}
+
+// write goes by pieces, so that a slow reader isn't taken for a stalled one.
+func (r *relay) write(to *os.File, data []byte) error {
+	for piece := range slices.Chunk(data, 32<<10) {
+		if _, err := to.Write(piece); err != nil {
+			return err
+		}
+		r.progress.Add(1)
+	}
+	return nil
+}
+
+// await returns how some writing ended or, if it may give up, nil once the reader has stalled.
+func (r *relay) await(writing <-chan error, mayGiveUp bool) error {
+	if !mayGiveUp {
+		return <-writing
+	}
+	for {
+		before := r.progress.Load()
+		select {
+		case err := <-writing:
+			return err
+		case <-time.After(readerPatience):
+			if r.progress.Load() == before {
+				return nil
+			}
+		}
+	}
+}
+
+func inBackground(write func() error) <-chan error {
+	ended := make(chan error, 1)
+	go func() { ended <- write() }()
+	return ended
+}
