@@ -193,3 +193,18 @@ func TestAStopsOwnGraceOutlastsTheDeadline(t *testing.T) {
 	require.Equal(t, Canceled, result.Outcome)
 	require.Equal(t, "ready\ndone\n", result.Stdout.String())
 }
+
+func TestUnreadLiveOutputDoesNotCostAStoppedJobItsShutdown(t *testing.T) {
+	job := start(t, Spec{Command: "trap 'head -c 5000000 /dev/zero; exit 7' TERM; echo ready; for i in $(seq 600); do sleep .05; done", LiveAll: true, Grace: new(20 * time.Second)})
+	_, err := job.WaitFor(t.Context(), "ready", 0)
+	require.NoError(t, err)
+	result, err := job.Stop(t.Context(), StopOptions{})
+	require.NoError(t, err)
+	require.Equal(t, 7, result.ExitCode)
+	size := 0
+	for chunk, err := range job.Chunks(t.Context(), 1) {
+		require.NoError(t, err)
+		size += len(chunk.Data)
+	}
+	require.Equal(t, len("ready\n")+5000000, size)
+}

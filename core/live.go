@@ -6,8 +6,10 @@ import (
 	"errors"
 	"io"
 	"iter"
+	"math"
 	"slices"
 	"sync"
+	"time"
 
 	"github.com/pinfold-dev/pinfold/platform"
 )
@@ -15,6 +17,11 @@ import (
 const (
 	// liveBacklog is how far a stream may get ahead of its reader.
 	liveBacklog = 512 << 10
+	// stopBacklog takes its place in a job that is being stopped, once the reader
+	// has taken nothing for stalledReader. That reader may be waiting for the
+	// stop, and a command that prints as it shuts down would sit out its grace.
+	stopBacklog   = 16 << 20
+	stalledReader = 100 * time.Millisecond
 	// longestLiveLine bounds what LiveLines holds back.
 	longestLiveLine = 1 << 20
 )
@@ -70,10 +77,12 @@ type liveQueue struct {
 	idle    *idleClock
 	streams map[int]*liveStream
 
-	mu        sync.Mutex
-	changed   sync.Cond
-	chunks    []Chunk
-	unbounded bool
+	mu      sync.Mutex
+	changed sync.Cond
+	chunks  []Chunk
+	// backlog is how much each stream may have queued, and taken counts the chunks read.
+	backlog, taken int
+	stopping       sync.Once
 }
 
 // liveStream is one pipe's way into the queue.
@@ -87,7 +96,7 @@ type liveStream struct {
 }
 
 func newLiveQueue(spec *Spec, modes []platform.Mode, idle *idleClock) *liveQueue {
-	q := &liveQueue{format: spec.LiveFormat, idle: idle, streams: map[int]*liveStream{}}
+	q := &liveQueue{format: spec.LiveFormat, idle: idle, streams: map[int]*liveStream{}, backlog: liveBacklog}
 	q.changed.L = &q.mu
 	for fd, mode := range modes {
 		isPipe := mode == platform.OutputPipe
@@ -110,9 +119,31 @@ func (q *liveQueue) stopHoldingBack() {
 	if q != nil {
 		q.mu.Lock()
 		defer q.mu.Unlock()
-		q.unbounded = true
+		q.backlog = math.MaxInt
 		q.changed.Broadcast()
 	}
+}
+
+// noteStop says that the job is being stopped.
+func (q *liveQueue) noteStop() {
+	if q != nil {
+		q.stopping.Do(func() { q.widenIfStalled(-1) })
+	}
+}
+
+// widenIfStalled looks again later if the reader has gone on since takenBefore.
+func (q *liveQueue) widenIfStalled(takenBefore int) {
+	q.mu.Lock()
+	defer q.mu.Unlock()
+	if q.backlog != liveBacklog {
+		return
+	}
+	if taken := q.taken; taken != takenBefore {
+		time.AfterFunc(stalledReader, func() { q.widenIfStalled(taken) })
+		return
+	}
+	q.backlog = stopBacklog
+	q.changed.Broadcast()
 }
 
 func (q *liveQueue) next(ctx context.Context, fds []int) (Chunk, error) {
@@ -145,6 +176,7 @@ func (q *liveQueue) take(at int) Chunk {
 	copy(q.chunks[1:], q.chunks[:at])
 	q.chunks[0], q.chunks = Chunk{}, q.chunks[1:]
 	q.streams[chunk.FD].queued -= len(chunk.Data)
+	q.taken++
 	q.changed.Broadcast()
 	return chunk
 }
@@ -202,7 +234,7 @@ func (s *liveStream) enqueue(first, second []byte) {
 }
 
 func (s *liveStream) mustWait() bool {
-	return s.queued >= liveBacklog && !s.ended && !s.queue.unbounded
+	return s.queued >= s.queue.backlog && !s.ended
 }
 
 func (s *liveStream) end() {
