@@ -207,7 +207,8 @@ export interface Reading<Output = string> {
 /** A running command, with everything that it starts. */
 export class Job<Output = string, Data = Output> implements AsyncDisposable {
   private constructor();
-  readonly pid: number;
+  /** Null if the job was closed or lost as it started. */
+  readonly pid: number | null;
   /** Set once the job has ended. */
   readonly result: Result<Output> | undefined;
   /** Resolves when the job has ended and the callbacks have had everything. A number is `timeoutMs`. */

@@ -192,8 +192,8 @@ func start(ctx context.Context, s *Session, r *Request) (Answer, error) {
 			return Answer{}, err
 		}
 		return Answer{OK: struct {
-			PID int `json:"pid"`
-		}{job.PID()}}, nil
+			PID *int `json:"pid"`
+		}{pidOrNull(job.PID())}}, nil
 	})
 }
 

@@ -81,9 +81,7 @@ func describeResult(r *core.Result) *resultFields {
 			System: milliseconds(r.Usage.System), PeakMemory: r.Usage.PeakMemory,
 		},
 	}
-	if r.PID != 0 {
-		f.PID = &r.PID
-	}
+	f.PID = pidOrNull(r.PID)
 	if r.ExitCode != -1 {
 		f.ExitCode = &r.ExitCode
 	}
@@ -178,4 +176,12 @@ func parseResult(message, body []byte) (*core.Result, error) {
 		}
 	}
 	return r, nil
+}
+
+// pidOrNull never gives 0, which kill would take for the caller's own group.
+func pidOrNull(pid int) *int {
+	if pid == 0 {
+		return nil
+	}
+	return &pid
 }

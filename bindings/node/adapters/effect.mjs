@@ -122,7 +122,7 @@ function toHandle({ service }, job, fds) {
   const code = (result) =>
     result.exitCode === null ? noExitCode(result) : Effect.succeed(service.ExitCode(result.exitCode));
   return service.makeHandle({
-    pid: service.ProcessId(job.pid),
+    pid: service.ProcessId(job.pid ?? Number.NaN),
     exitCode: Effect.flatMap(ended, code),
     exitStatus: Effect.flatMap(ended, (result) =>
       result.signal

@@ -10,7 +10,7 @@ const { classOf, methodOptions, scalar, toBytes, wellFormed } = require("./spec.
 /** @import {Link, Exchange, Message} from "./connection.js" */
 /** @import {Result} from "./result.js" */
 /** @import {LocalOptions} from "./spec.js" */
-/** @typedef {{id: number, pid: number, liveFds: number[], inputFds: number[]}} Started */
+/** @typedef {{id: number, pid: number | null, liveFds: number[], inputFds: number[]}} Started */
 
 // Loaded at first need, like the other parts that a plain run does without.
 const liveModule = () => require("./live.js");
@@ -83,10 +83,13 @@ class Job {
   /** @param {number | WaitOptions} [options] */
   async wait(options) {
     const { timeoutMs, signal } = waitOptions(options, ["timeoutMs"]);
+    let { delivered } = this.#lifetime;
     if (timeoutMs !== undefined || signal) {
+      const deadline = performance.now() + Number(timeoutMs ?? Infinity);
       await this.#live.during(this.#ask({ op: "job.wait", timeout_ms: timeoutMs }, { signal }));
+      delivered = this.#lifetime.deliveredWithin(deadline - performance.now(), signal);
     }
-    return checked(await this.#live.during(this.#holding(this.#lifetime.delivered)), this.#options.check);
+    return checked(await this.#live.during(this.#holding(delivered)), this.#options.check);
   }
 
   /** @param {StopOptions} [options] */
@@ -254,7 +257,7 @@ function openJob(options, spec) {
   if (onStderr) fds.add(2);
   return {
     live: live === true || (fds.size > 0 ? [...fds] : undefined),
-    /** @type {(link: Link, id: number, pid: number) => Job} */
+    /** @type {(link: Link, id: number, pid: number | null) => Job} */
     open: (link, id, pid) => new Job(link, { id, pid, liveFds: [...fds], inputFds }, options),
   };
 }

@@ -188,12 +188,14 @@ class Library extends Connection {
   }
 
   /**
-   * A Runner's close must not overtake its launches.
+   * A Runner's close must not overtake its runs, which have a result to give. A start that it overtakes is refused.
    * @param {Message} message
    */
   #cancelIfClosing({ op, runner }) {
     if (op !== "runner.close") return;
-    for (const { message } of this.#deferred.values()) if (message.runner === runner) this.cancel(message);
+    for (const { message } of this.#deferred.values()) {
+      if (message.runner === runner && (message.op === "run" || message.as_run)) this.cancel(message);
+    }
   }
 
   /** @param {{message: Message, body: Uint8Array}} launch */

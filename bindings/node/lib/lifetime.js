@@ -1,11 +1,14 @@
 "use strict";
 
 const { onAbort } = require("./abort.js");
+const { toError } = require("./errors.js");
 const { itemsOf } = require("./reader.js");
 const { toResult } = require("./result.js");
 
 /** @import {Link} from "./connection.js" */
 /** @import {Result} from "./result.js" */
+
+const LONGEST_TIMER_MS = 2 ** 31 - 1;
 
 /**
  * The part of a job that goes on by itself: it waits for the end, feeds the callbacks, and keeps the
@@ -56,7 +59,7 @@ class Lifetime {
 
   /** @type {typeof toResult} The result for a dead server's job lacks the pid. */
   toResult(wire, body) {
-    return toResult({ ...wire, pid: this.#pid || null }, body);
+    return toResult({ ...wire, pid: this.#pid }, body);
   }
 
   /** @param {AbortSignal | undefined} signal */
@@ -84,6 +87,25 @@ class Lifetime {
     // A failure is for `wait` to report, which may be called much later.
     delivered.catch(() => {});
     return delivered;
+  }
+
+  /**
+   * Bounds the wait for an ended job's callbacks, which only this side knows of.
+   * @param {number} timeoutMs
+   * @param {AbortSignal | undefined} signal
+   * @returns {Promise<Result>}
+   */
+  deliveredWithin(timeoutMs, signal) {
+    if (!this.#feeding) return this.delivered;
+    return new Promise((resolve, reject) => {
+      const late = () => reject(toError({ kind: "timeout", message: "timed out waiting for the job's callbacks" }));
+      const timer = timeoutMs <= LONGEST_TIMER_MS ? setTimeout(late, Math.max(timeoutMs, 1)) : undefined;
+      const unwatch = signal && onAbort(signal, () => reject(signal.reason));
+      this.delivered.then(resolve, reject).then(() => {
+        clearTimeout(timer);
+        unwatch?.();
+      });
+    });
   }
 
   /** @param {boolean} referenced */

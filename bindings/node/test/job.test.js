@@ -2,7 +2,7 @@
 
 const assert = require("node:assert/strict");
 const { describe, test } = require("node:test");
-const { run, start } = require("../index.js");
+const { Runner, run, start } = require("../index.js");
 const { alive, host, sleep } = require("./harness.js");
 
 async function collect(iterable) {
@@ -102,6 +102,42 @@ describe("live output", { concurrency: true }, () => {
       onStdout: async () => (await Promise.resolve().then(() => job)).stop(),
     });
     assert.equal((await job.wait()).outcome, "canceled");
+  });
+
+  test("a wait keeps its timeout and signal while a callback runs", async () => {
+    let goOn;
+    const held = new Promise((resolve) => {
+      goOn = resolve;
+    });
+    const job = await start("echo", { onStdout: () => held });
+    await assert.rejects(job.waitFor("never"), { kind: "ended" });
+    await assert.rejects(job.wait(10), { name: "TimeoutError" });
+    const abort = new AbortController();
+    setTimeout(() => abort.abort("why"), 20);
+    await assert.rejects(job.wait({ signal: abort.signal }), (reason) => reason === "why");
+    goOn();
+    assert.equal((await job.wait(Infinity)).ok, true);
+  });
+
+  test("a job that prints as it shuts down can be stopped by its own reader", async () => {
+    const command = `trap '${zeros(5e6)}; exit 7' TERM; echo; for i in $(seq 600); do sleep .05; done`;
+    const job = await start(command, { live: ["stdout"], graceMs: 20_000 });
+    let size = 0;
+    for await (const piece of job.stdout) {
+      if (size === 0) assert.equal((await job.stop()).exitCode, 7);
+      size += piece.length;
+    }
+    assert.equal(size, 5e6 + 1);
+  });
+
+  test("a start that crosses its Runner's close gives a job or is refused, and never pid 0", async () => {
+    const runner = new Runner();
+    const starts = Promise.allSettled(Array.from({ length: 50 }, () => runner.start(["sleep", "30"])));
+    await runner.close();
+    for (const { value: job, reason } of await starts) {
+      if (job) assert.ok(job.pid !== 0 && (await job.wait()).outcome === "canceled");
+      else assert.equal(reason.kind, "closed");
+    }
   });
 
   test("a callback for a stream that is no pipe is never called", async () => {

@@ -2,9 +2,11 @@
 
 from __future__ import annotations
 
+from time import monotonic
+
 from ._feed import Feed
 from ._result import Record, Result, decode
-from ._wire import dump, dump_duration, dump_text, frame, unwrap
+from ._wire import dump, dump_duration, dump_text, frame, to_seconds, unwrap
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -45,7 +47,7 @@ class Handle:
     """A job in its session, which is freed when nothing refers to it."""
 
     def __init__(self, session: Session, reply: Reply, launch: Launch) -> None:
-        self.pid: int = unwrap(reply)["pid"]
+        self.pid: int | None = unwrap(reply)["pid"]
         self.session = session
         self.result: Result | None = None
         self._id = job = reply[0]["id"]
@@ -109,9 +111,18 @@ class Handle:
         fields = unwrap(reply)
         if fields["outcome"] == "lost" and self.result is not None and self.session.ended:
             return self.result
-        fields["pid"] = self.pid or None
+        fields["pid"] = self.pid
         self.result = Result(reply)
         return self.result
+
+
+def deadline_after(timeout: object) -> float | None:
+    """Say when a wait must give up on the callbacks, which only this side knows of."""
+    return None if timeout is None else monotonic() + to_seconds(timeout, "timeout")
+
+
+def callbacks_timed_out() -> TimeoutError:
+    return TimeoutError("timed out waiting for the job's callbacks")
 
 
 def _to_re2(pattern: Pattern[Any]) -> str:

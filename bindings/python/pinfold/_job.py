@@ -7,8 +7,8 @@ from threading import current_thread
 
 from . import _blocking
 from ._feed import Piece
-from ._handle import Handle, to_match, to_output
-from ._pump import Pump
+from ._handle import Handle, deadline_after, to_match, to_output
+from ._pump import Pump, in_callback
 from ._wire import to_bytes, unwrap
 
 TYPE_CHECKING = False
@@ -43,8 +43,8 @@ class Job:
         self._pump = Pump(self._handle, launch) if launch.callbacks else None
 
     @property
-    def pid(self) -> int:
-        """The command's own process id."""
+    def pid(self) -> int | None:
+        """The command's own process id, or None if the job was closed or lost as it started."""
         return self._handle.pid
 
     def wait(self, timeout: Seconds | None = None) -> Result:
@@ -52,12 +52,20 @@ class Job:
 
         TimeoutError, like Ctrl-C, leaves the job running.
         """
-        result = self._finish("job.wait", self._handle.timeout_members(timeout))
+        members, deadline = self._handle.timeout_members(timeout), deadline_after(timeout)
+        result = self._handle.take_result(self._wait("job.wait", members))
+        if self._pump is not None:
+            self._pump.join(deadline)
         return result.check() if self._check else result
 
     def stop(self, signal: str | int | None = None, grace: Seconds | None = None) -> Result:
         """End the job, and what it kept, and return the result when all of it is gone."""
-        return self._finish("job.stop", self._handle.stop_members(signal, grace))
+        members = self._handle.stop_members(signal, grace)
+        result = self._handle.take_result(self._wait("job.stop", members))
+        # Callbacks that stop each other's jobs would wait for each other.
+        if self._pump is not None and not in_callback():
+            self._pump.join()
+        return result
 
     def signal(self, signal: str | int) -> None:
         """Send a signal, by name or number, to every process of the job."""
@@ -150,12 +158,6 @@ class Job:
         finally:
             for feed in feeds:
                 feed.end_wait(thread)
-
-    def _finish(self, op: str, members: str) -> Result:
-        result = self._handle.take_result(self._wait(op, members))
-        if self._pump is not None:
-            self._pump.join()
-        return result
 
 
 def _start_and(scope: Scope, launch: Launch, use: Callable[[Session, Reply], _Made]) -> _Made:

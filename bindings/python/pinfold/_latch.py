@@ -5,6 +5,7 @@ from __future__ import annotations
 import os
 import sys
 from _thread import allocate_lock, get_ident
+from time import monotonic
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -66,6 +67,13 @@ class Latch:
                 timeout = -1
         self._open_gate()  # For the next waiter.
         return self.value
+
+    def wait_until(self, deadline: float) -> bool:
+        """Say whether it was set by that time of `time.monotonic`."""
+        while not self.is_set and (left := deadline - monotonic()) > 0:
+            if self._gate.acquire(True, min(left, SIGNAL_CHECK_MS / 1000)):
+                self._open_gate()
+        return self.is_set
 
     def _open_gate(self) -> None:
         try:

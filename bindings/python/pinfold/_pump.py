@@ -5,8 +5,9 @@ from __future__ import annotations
 import os
 import sys
 from queue import SimpleQueue
-from threading import Lock, Thread, get_ident
+from threading import Lock, Thread, current_thread, get_ident
 
+from ._handle import callbacks_timed_out
 from ._latch import Latch
 
 TYPE_CHECKING = False
@@ -17,6 +18,12 @@ if TYPE_CHECKING:
     from ._scope import Launch
 
 _SPARE_THREADS = 2
+_THREAD_NAME = "pinfold-callback"
+
+
+def in_callback() -> bool:
+    """Say whether the caller is a callback of any started job."""
+    return current_thread().name == _THREAD_NAME
 
 
 class _Workers:
@@ -40,7 +47,7 @@ class _Workers:
                 self._idle -= 1
                 return
         try:
-            Thread(target=self._work, name="pinfold-callback", daemon=True).start()
+            Thread(target=self._work, name=_THREAD_NAME, daemon=True).start()
         except RuntimeError:
             # There is no thread to be had. Late for other jobs is better than never.
             self._tasks.get()()
@@ -77,11 +84,15 @@ class Pump:
         """Say whether the caller is one of the callbacks."""
         return self._thread == get_ident()
 
-    def join(self) -> None:
+    def join(self, deadline: float | None = None) -> None:
         """Wait for the last callback, and raise what one of them raised."""
-        if not self.is_calling():
+        if self.is_calling():
+            return
+        if deadline is None:
             self._finished.wait()
-            self.raise_error()
+        elif not self._finished.wait_until(deadline):
+            raise callbacks_timed_out()
+        self.raise_error()
 
     def raise_error(self) -> None:
         if self._error is not None:

@@ -115,18 +115,21 @@ def dump_text(data: object, option: str) -> str:
         return f'{{"base64":"{b2a_base64(data, newline=False).decode()}"}}'
 
 
-def dump_duration(seconds: object, option: str) -> str:
-    """Write seconds, or a timedelta, as milliseconds."""
-    if seconds is None:
-        return "null"
-    if hasattr(seconds, "total_seconds"):
-        seconds = seconds.total_seconds()
-    if isinstance(seconds, bool) or not hasattr(seconds, "__float__"):
-        raise TypeError(f"{option} must be a number of seconds, not {type(seconds).__name__}")
+def to_seconds(duration: object, option: str) -> float:
+    """Take seconds or a timedelta."""
+    if hasattr(duration, "total_seconds"):
+        duration = duration.total_seconds()
+    if isinstance(duration, bool) or not hasattr(duration, "__float__"):
+        raise TypeError(f"{option} must be a number of seconds, not {type(duration).__name__}")
     try:
-        return dump(float(seconds) * 1000, option)
+        return float(duration)
     except OverflowError:
-        return _NOT_FINITE["inf" if seconds > 0 else "-inf"]  # type: ignore[operator]
+        return float("inf" if duration > 0 else "-inf")  # type: ignore[operator]
+
+
+def dump_duration(duration: object, option: str) -> str:
+    """Write it as milliseconds."""
+    return "null" if duration is None else dump(to_seconds(duration, option) * 1000, option)
 
 
 def to_bytes(data: object, option: str) -> bytes:

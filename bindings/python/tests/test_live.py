@@ -74,6 +74,63 @@ def test_callback_can_stop_its_own_job():
     assert job.wait(20).outcome == "canceled"
 
 
+def test_callbacks_can_stop_each_others_jobs():
+    both = threading.Barrier(2, timeout=20)
+
+    def stop_all(_):
+        both.wait()
+        for job in jobs:
+            job.stop()
+
+    command = "read go; echo; exec sleep 50"
+    jobs = [pinfold.start(command, stdin="pipe", on_stdout=stop_all) for _ in range(2)]
+    for job in jobs:
+        job.write("\n")
+    assert [job.wait(20).outcome for job in jobs] == ["canceled"] * 2
+
+
+@on_a_loop
+async def test_awaited_callbacks_can_stop_each_others_jobs():
+    called, both = [], asyncio.Event()
+
+    async def stop_all(line):
+        called.append(line)
+        if len(called) == 2:
+            both.set()
+        await both.wait()
+        for job in jobs:
+            await job.stop()
+
+    command = "read go; echo; exec sleep 50"
+    jobs = [await pinfold.aio.start(command, stdin="pipe", on_stdout=stop_all) for _ in range(2)]
+    for job in jobs:
+        await job.write("\n")
+    assert [(await job.wait(20)).outcome for job in jobs] == ["canceled"] * 2
+
+
+def test_wait_keeps_its_timeout_while_a_callback_runs():
+    go_on = threading.Event()
+    job = pinfold.start("echo", on_stdout=lambda _: go_on.wait(20))
+    with pytest.raises(pinfold.OutputEndedError):
+        job.wait_for("never")
+    with pytest.raises(TimeoutError, match="callbacks"):
+        job.wait(0.01)
+    go_on.set()
+    assert job.wait(float("inf")).ok
+
+
+@on_a_loop
+async def test_awaited_wait_keeps_its_timeout_while_a_callback_runs():
+    go_on = asyncio.Event()
+    job = await pinfold.aio.start("echo", on_stdout=lambda _: asyncio.wait_for(go_on.wait(), 20))
+    with pytest.raises(pinfold.OutputEndedError):
+        await job.wait_for("never")
+    with pytest.raises(TimeoutError, match="callbacks"):
+        await job.wait(0.01)
+    go_on.set()
+    assert (await job.wait(float("inf"))).ok
+
+
 def test_chunks_name_their_stream():
     with pinfold.start("echo out; echo err >&2", live=True) as job:
         assert sorted(job) == [("stderr", "err\n"), ("stdout", "out\n")]

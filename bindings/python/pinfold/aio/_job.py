@@ -8,11 +8,11 @@ from operator import attrgetter
 from typing import TYPE_CHECKING, Any
 
 from .._feed import Chunk, Piece
-from .._handle import Handle, Match, Output, to_match, to_output
+from .._handle import Handle, Match, Output, deadline_after, to_match, to_output
 from .._result import Result
 from .._scope import Launch, Scope
 from .._wire import to_bytes, unwrap
-from ._live import Iteration, Pump, call_callbacks
+from ._live import Iteration, Pump, call_callbacks, in_callback
 from ._request import request, request_in, undo
 
 if TYPE_CHECKING:
@@ -34,8 +34,8 @@ class Job:
         self._pump = Pump(self._handle, launch) if launch.callbacks else None
 
     @property
-    def pid(self) -> int:
-        """The command's own process id."""
+    def pid(self) -> int | None:
+        """The command's own process id, or None if the job was closed or lost as it started."""
         return self._handle.pid
 
     async def wait(self, timeout: Seconds | None = None) -> Result:
@@ -43,12 +43,20 @@ class Job:
 
         TimeoutError, like a cancel, leaves the job running.
         """
-        result = await self._finish("job.wait", self._handle.timeout_members(timeout))
+        members, deadline = self._handle.timeout_members(timeout), deadline_after(timeout)
+        result = self._handle.take_result(await self._wait("job.wait", members))
+        if self._pump is not None:
+            await self._pump.join(deadline)
         return result.check() if self._check else result
 
     async def stop(self, signal: str | int | None = None, grace: Seconds | None = None) -> Result:
         """End the job, and what it kept, and return the result when all of it is gone."""
-        return await self._finish("job.stop", self._handle.stop_members(signal, grace))
+        members = self._handle.stop_members(signal, grace)
+        result = self._handle.take_result(await self._wait("job.stop", members))
+        # Callbacks that stop each other's jobs would wait for each other.
+        if self._pump is not None and not in_callback():
+            await self._pump.join()
+        return result
 
     async def signal(self, signal: str | int) -> None:
         """Send a signal, by name or number, to every process of the job."""
@@ -130,12 +138,6 @@ class Job:
         finally:
             for feed in feeds:
                 feed.end_wait(task)
-
-    async def _finish(self, op: str, members: str) -> Result:
-        result = self._handle.take_result(await self._wait(op, members))
-        if self._pump is not None:
-            await self._pump.join()
-        return result
 
 
 async def run_with_callbacks(scope: Scope, launch: Launch) -> Result:

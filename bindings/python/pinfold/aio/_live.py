@@ -5,10 +5,11 @@ from __future__ import annotations
 import asyncio
 from collections.abc import Callable, Iterator
 from contextvars import ContextVar
+from time import monotonic
 from typing import Generic, TypeVar
 
 from .._feed import Feed, Piece
-from .._handle import Handle
+from .._handle import Handle, callbacks_timed_out
 from .._scope import Launch
 from ._request import Signal
 
@@ -72,6 +73,11 @@ _tasks: set[asyncio.Task[None]] = set()
 _calling: ContextVar[Feed | None] = ContextVar("pinfold_callback", default=None)
 
 
+def in_callback() -> bool:
+    """Say whether the caller is a callback of any started job, or a task that one has made."""
+    return _calling.get() is not None
+
+
 class Pump:
     """The task that calls a started job's callbacks."""
 
@@ -86,10 +92,13 @@ class Pump:
         """Say whether the caller is one of the callbacks, or a task that one may be awaiting."""
         return _calling.get() is self.feed
 
-    async def join(self) -> None:
+    async def join(self, deadline: float | None = None) -> None:
         """Wait for the last callback, and raise what one of them raised."""
         if not self._task.done() and not self.is_calling():
-            await asyncio.wait([self._task])
+            left = None if deadline is None else deadline - monotonic()
+            await asyncio.wait([self._task], timeout=left)
+            if not self._task.done():
+                raise callbacks_timed_out()
         self.raise_error()
 
     def raise_error(self) -> None:
