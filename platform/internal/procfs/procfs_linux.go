@@ -62,6 +62,8 @@ type Stat struct {
 	Threads int
 	// Zombie says that every thread has exited.
 	Zombie bool
+	// Busy says that its first thread runs, or waits for a processor or the disk.
+	Busy bool
 }
 
 // ReadStat describes whichever process has pid at this moment.
@@ -90,6 +92,7 @@ func parseStat(line []byte) (Stat, bool) {
 	stat.Group, _ = strconv.Atoi(string(fields[group]))
 	stat.Threads, _ = strconv.Atoi(string(fields[threads]))
 	stat.Zombie = fields[state][0] == 'Z' && stat.Threads <= 1
+	stat.Busy = fields[state][0] == 'R' || fields[state][0] == 'D'
 	return stat, true
 }
 

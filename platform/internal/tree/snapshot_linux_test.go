@@ -45,3 +45,13 @@ func TestTheChildOfAParentThatExitsAsItIsListedIsFound(t *testing.T) {
 		})
 	}
 }
+
+func TestANewCommandIsAskedOnceItHasStartedItsChildren(t *testing.T) {
+	shell := exec.Command("sh", "-c", "i=0; while [ $i -lt 20000 ]; do i=$((i+1)); done; sleep 30 & wait")
+	require.NoError(t, shell.Start())
+	defer shell.Wait() //nolint:errcheck // it is killed
+	tree := New(shell.Process.Pid)
+	tree.settled = time.Now().Add(time.Minute) // however slow the machine is
+	tree.Ask(unix.SIGKILL, tree.settled)
+	require.Len(t, tree.Report().Leftovers, 1)
+}

@@ -15,6 +15,9 @@ import (
 
 const maxrssUnit = 1024
 
+// settling is how long after its start a busy command may put off the polite signal.
+const settling = 10 * time.Millisecond
+
 // Proof is what an empty tree proves: every orphan comes to a subreaper, so
 // one that has no child has no descendant.
 const Proof = report.Verified
@@ -39,11 +42,14 @@ type Tree struct {
 	// unasked holds the members that the polite signal could not reach.
 	unasked map[int]bool
 	polite  unix.Signal
+	settled time.Time
 }
 
 // New returns the tree in which leader, an unreaped child, is the command.
 // A guard, which knows no command, passes zero.
-func New(leader int) *Tree { return &Tree{ledger: ledger{leader: leader}} }
+func New(leader int) *Tree {
+	return &Tree{ledger: ledger{leader: leader}, settled: time.Now().Add(settling)}
+}
 
 // Empty says whether the last Reap found no child at all.
 func (t *Tree) Empty() bool { return t.empty }
@@ -83,12 +89,27 @@ func (t *Tree) Reap() bool {
 // Ask sends the polite signal to every member, once, parents first. It looks
 // for members until the time given.
 func (t *Tree) Ask(sig unix.Signal, until time.Time) {
-	members := takeSnapshot(until)
+	members := t.settledSnapshot(until)
 	defer members.close()
 	t.noteAll(members, false)
 	t.polite, t.unasked = sig, t.send(members, sig)
 	// A stopped process can't act on the request until it runs again.
 	t.send(members, unix.SIGCONT)
+}
+
+// settledSnapshot lets a new command finish starting, unless the grace is short.
+// A shell forks its pipeline then, and a child that just missed the snapshot
+// would last the whole grace.
+func (t *Tree) settledSnapshot(until time.Time) snapshot {
+	for {
+		members := takeSnapshot(until)
+		mayWait := time.Now().Before(t.settled) && time.Until(until) > 10*settling
+		if !mayWait || !slices.ContainsFunc(members, func(m member) bool { return m.Busy }) {
+			return members
+		}
+		members.close()
+		time.Sleep(settling / 20) // no event says that a process has gone to sleep
+	}
 }
 
 // AskAdopted gives the polite signal to the members that Ask could not reach
