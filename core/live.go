@@ -21,7 +21,7 @@ const (
 	// has taken nothing for stalledReader. That reader may be waiting for the
 	// stop, and a command that prints as it shuts down would sit out its grace.
 	stopBacklog   = 16 << 20
-	stalledReader = 100 * time.Millisecond
+	stalledReader = 500 * time.Millisecond
 	// longestLiveLine bounds what LiveLines holds back.
 	longestLiveLine = 1 << 20
 )

@@ -37,9 +37,10 @@ func (r *relay) copy(job *core.Job) error {
 	return nil
 }
 
-// write goes by pieces, so that a slow reader isn't taken for a stalled one.
+// write goes by the page, as a pipe makes room, so that a slow reader isn't
+// taken for a stalled one.
 func (r *relay) write(to *os.File, data []byte) error {
-	for piece := range slices.Chunk(data, 32<<10) {
+	for piece := range slices.Chunk(data, 4<<10) {
 		if _, err := to.Write(piece); err != nil {
 			return err
 		}
@@ -48,19 +49,19 @@ func (r *relay) write(to *os.File, data []byte) error {
 	return nil
 }
 
-// await returns how some writing ended or, if it may give up, nil once the reader has stalled.
-func (r *relay) await(writing <-chan error, mayGiveUp bool) error {
+// await returns how some writing ended, unless it gives up on a stalled reader.
+func (r *relay) await(writing <-chan error, mayGiveUp bool) (gaveUp bool, _ error) {
 	if !mayGiveUp {
-		return <-writing
+		return false, <-writing
 	}
 	for {
 		before := r.progress.Load()
 		select {
 		case err := <-writing:
-			return err
+			return false, err
 		case <-time.After(readerPatience):
 			if r.progress.Load() == before {
-				return nil
+				return true, nil
 			}
 		}
 	}

@@ -112,12 +112,17 @@ func (r *runRequest) run() error {
 
 	// As under timeout(1), a reader that has stalled can't hold up a stopped command.
 	mayGiveUp := !printsAtEnd && (!endedByItself(result) || interrupts.first() != 0)
-	relayErr := output.await(relayed, mayGiveUp)
+	dropped, relayErr := output.await(relayed, mayGiveUp)
 	if errors.Is(relayErr, syscall.EPIPE) {
 		return exitCode(exitSignalBase + syscall.SIGPIPE)
 	}
-	printed := inBackground(func() error { return r.print(result, printsAtEnd) })
-	if err := cmp.Or(relayErr, output.await(printed, mayGiveUp)); err != nil {
+	_, err = output.await(inBackground(func() error {
+		if dropped {
+			fmt.Fprintln(os.Stderr, "pinfold: the reader has stalled, so the rest of the output is dropped")
+		}
+		return r.print(result, printsAtEnd)
+	}), mayGiveUp)
+	if err := cmp.Or(relayErr, err); err != nil {
 		return err
 	}
 	if sig := interrupts.first(); sig != 0 {

@@ -97,15 +97,17 @@ class Lifetime {
    */
   deliveredWithin(timeoutMs, signal) {
     if (!this.#feeding) return this.delivered;
+    let stopWatching = () => {};
     return new Promise((resolve, reject) => {
       const late = () => reject(toError({ kind: "timeout", message: "timed out waiting for the job's callbacks" }));
       const timer = timeoutMs <= LONGEST_TIMER_MS ? setTimeout(late, Math.max(timeoutMs, 1)) : undefined;
       const unwatch = signal && onAbort(signal, () => reject(signal.reason));
-      this.delivered.then(resolve, reject).then(() => {
+      stopWatching = () => {
         clearTimeout(timer);
         unwatch?.();
-      });
-    });
+      };
+      this.delivered.then(resolve, reject);
+    }).finally(stopWatching);
   }
 
   /** @param {boolean} referenced */

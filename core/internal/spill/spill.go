@@ -69,27 +69,25 @@ func (f *File) Write(p []byte) {
 func (f *File) Close() (written int64, capped bool, err error) {
 	f.mu.Lock()
 	defer f.mu.Unlock()
-	if f.file != nil {
-		if !f.intact() {
-			f.written, f.capped, f.err = 0, false, &fs.PathError{Op: "spill", Path: f.file.Name(), Err: errChanged}
-		}
-		unlock(f.file)
-		f.err = cmp.Or(f.err, f.file.Close())
-		f.file = nil
+	if f.file == nil {
+		return f.written, f.capped, f.err
 	}
+	opened, statErr := f.file.Stat()
+	unlock(f.file)
+	f.err = cmp.Or(f.err, f.file.Close())
+	// After the close, until which Windows may keep the name of a deleted file.
+	if statErr == nil && (opened.Size() != f.written || !stillNames(f.file.Name(), opened)) {
+		f.written, f.capped, f.err = 0, false, &fs.PathError{Op: "spill", Path: f.file.Name(), Err: errChanged}
+	}
+	f.file = nil
 	return f.written, f.capped, f.err
 }
 
-// intact says that the path still leads to what was written, as it doesn't
-// after a command that cleans its build folder.
-func (f *File) intact() bool {
-	opened, err := f.file.Stat()
-	if err != nil {
-		return true // nothing says otherwise
-	}
-	named, err := os.Lstat(f.file.Name())
+// stillNames is false after a command that cleans its build folder, for one.
+func stillNames(path string, file fs.FileInfo) bool {
+	named, err := os.Lstat(path)
 	if err != nil {
 		return !errors.Is(err, fs.ErrNotExist)
 	}
-	return os.SameFile(opened, named) && opened.Size() == f.written
+	return os.SameFile(file, named)
 }

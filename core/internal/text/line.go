@@ -11,6 +11,8 @@ const (
 	// maxMarks bounds the bytes of a line's zero-width characters. Further ones
 	// take a column each.
 	maxMarks = 4 << 10
+	// maxShiftedMarks is the most that a line can have and be shifted, since each costs time.
+	maxShiftedMarks = 16
 )
 
 // line is one row of the screen. It is plain text for as long as it is only
@@ -130,7 +132,7 @@ func (l *line) erase(from, to int) {
 // shift moves the rest of the line by opening n spaces at col, or for a
 // negative n by closing that many cells there.
 func (l *line) shift(col, n int) {
-	if col >= len(l.cells) {
+	if col >= len(l.cells) || len(l.marks) > maxShiftedMarks {
 		return
 	}
 	if n < 0 {

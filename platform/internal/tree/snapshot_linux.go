@@ -51,9 +51,6 @@ func takeSnapshot(until time.Time) snapshot {
 	if _, ok := procfs.Children(os.Getpid(), []int{os.Getpid()}); !ok {
 		look = scanChildren
 	}
-	if soonest := time.Now().Add(snapshotBudget); until.Before(soonest) {
-		until = soonest
-	}
 	return newWalk().descend(look, until)
 }
 
@@ -68,8 +65,15 @@ func newWalk() *walk {
 func (w *walk) descend(look func() childList, until time.Time) snapshot {
 	const rounds = 4
 	listed := map[int]bool{}
+	children := look() // before the budget starts, since a scan could use it all
+	if soonest := time.Now().Add(snapshotBudget); until.Before(soonest) {
+		until = soonest
+	}
 	for round, next := 0, 0; round < rounds; round++ {
-		children, before := look(), len(listed)
+		if round > 0 && time.Now().Before(until) {
+			children = look()
+		}
+		before := len(listed)
 		own := children(w.self, 0)
 		for _, pid := range own {
 			listed[pid] = true

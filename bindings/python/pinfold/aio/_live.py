@@ -74,8 +74,10 @@ _calling: ContextVar[Feed | None] = ContextVar("pinfold_callback", default=None)
 
 
 def in_callback() -> bool:
-    """Say whether the caller is a callback of any started job, or a task that one has made."""
-    return _calling.get() is not None
+    """Say whether the caller is a callback of any started job, or a task that one may await."""
+    # A task can outlive the callback that made it. A piece stays until its callbacks have returned.
+    feed = _calling.get()
+    return feed is not None and feed.peek() is not None
 
 
 class Pump:
