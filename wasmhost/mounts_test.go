@@ -53,6 +53,10 @@ func TestMountsWork(t *testing.T) {
 	require.NoError(t, err)
 	require.Equal(t, "written more", string(content))
 
+	do("write", "/rw/sub/file", "")
+	do("remove-all", "/rw/sub", "") // which goes by the opened top of the mount
+	require.NoDirExists(t, filepath.Join(dir, "rw", "sub"))
+
 	var opened int
 	fmt.Sscan(do("open-many", "/rw/b", ""), &opened) //nolint:errcheck // zero fails below
 	require.InDelta(t, mount.MaxOpenFiles, opened, 2, "the mounts' own descriptors count too")

@@ -6,6 +6,7 @@
 package mount
 
 import (
+	"cmp"
 	"errors"
 	"io/fs"
 	"os"
@@ -20,6 +21,9 @@ import (
 
 // MaxOpenFiles keeps a guest from using up the host's descriptors.
 const MaxOpenFiles = 128
+
+// WASI has no modes, so what a guest makes gets the usual ones, less the umask.
+const fileMode, folderMode = 0o666, 0o777
 
 // Guest is what the mounts of one instance share. Only its goroutine uses it.
 type Guest struct {
@@ -53,7 +57,7 @@ func errno(err error) wasi.Errno {
 	}
 }
 
-func (f *folder) OpenFile(path string, flag wasi.Oflag, perm fs.FileMode) (wasi.File, wasi.Errno) {
+func (f *folder) OpenFile(path string, flag wasi.Oflag, _ fs.FileMode) (wasi.File, wasi.Errno) {
 	const changes = wasi.O_RDWR | wasi.O_WRONLY | wasi.O_APPEND | wasi.O_CREAT | wasi.O_TRUNC
 	if flag&changes != 0 && !f.writable {
 		return nil, wasi.EROFS
@@ -62,17 +66,17 @@ func (f *folder) OpenFile(path string, flag wasi.Oflag, perm fs.FileMode) (wasi.
 		return nil, wasi.EAGAIN // wazero has no EMFILE
 	}
 	if flag&wasi.O_NOFOLLOW != 0 {
-		if info, err := f.root.Lstat(bounded(path)); err == nil && info.Mode()&fs.ModeSymlink != 0 {
+		if info, err := f.root.Lstat(rooted(path)); err == nil && info.Mode()&fs.ModeSymlink != 0 {
 			return nil, wasi.ELOOP
 		}
 	}
 	// A FIFO or a device could block the host past any timeout, and merely
 	// opening one has effects. Race: one may be swapped in after this look. The
 	// open doesn't block, and the second look is at what was opened.
-	if info, err := f.root.Stat(bounded(path)); err == nil && !isPlain(info) {
+	if info, err := f.root.Stat(rooted(path)); err == nil && !isPlain(info) {
 		return nil, wasi.EPERM
 	}
-	opened, err := f.root.OpenFile(bounded(path), osFlags(flag)|syscall.O_NONBLOCK, perm)
+	opened, err := f.root.OpenFile(rooted(path), osFlags(flag)|syscall.O_NONBLOCK, fileMode)
 	if err != nil {
 		return nil, errno(err)
 	}
@@ -110,13 +114,13 @@ func stat(info fs.FileInfo, err error) (sys.Stat_t, wasi.Errno) {
 	return sys.NewStat_t(info), 0
 }
 
-func (f *folder) Stat(path string) (sys.Stat_t, wasi.Errno) { return stat(f.root.Stat(bounded(path))) }
+func (f *folder) Stat(path string) (sys.Stat_t, wasi.Errno) { return stat(f.root.Stat(rooted(path))) }
 func (f *folder) Lstat(path string) (sys.Stat_t, wasi.Errno) {
-	return stat(f.root.Lstat(bounded(path)))
+	return stat(f.root.Lstat(rooted(path)))
 }
 
 func (f *folder) Readlink(path string) (string, wasi.Errno) {
-	target, err := f.root.Readlink(bounded(path))
+	target, err := f.root.Readlink(rooted(path))
 	return filepath.ToSlash(target), errno(err)
 }
 
@@ -127,8 +131,8 @@ func (f *folder) change(do func() error) wasi.Errno {
 	return errno(do())
 }
 
-func (f *folder) Mkdir(path string, perm fs.FileMode) wasi.Errno {
-	return f.change(func() error { return f.root.Mkdir(bounded(path), perm) })
+func (f *folder) Mkdir(path string, _ fs.FileMode) wasi.Errno {
+	return f.change(func() error { return f.root.Mkdir(rooted(path), folderMode) })
 }
 
 func (f *folder) Rename(from, to string) wasi.Errno { return f.move(from, to, f.root.Rename) }
@@ -136,20 +140,21 @@ func (f *folder) Link(from, to string) wasi.Errno   { return f.move(from, to, f.
 
 // move refuses a symlink, which would lead somewhere else from its new place.
 func (f *folder) move(from, to string, do func(from, to string) error) wasi.Errno {
-	if info, err := f.root.Lstat(bounded(from)); err == nil && f.writable && info.Mode()&fs.ModeSymlink != 0 {
+	if info, err := f.root.Lstat(rooted(from)); err == nil && f.writable && info.Mode()&fs.ModeSymlink != 0 {
 		return wasi.EPERM
 	}
-	return f.change(func() error { return do(bounded(from), bounded(to)) })
+	return f.change(func() error { return do(rooted(from), rooted(to)) })
 }
 
-// bounded replaces a path that os.Root would need gigabytes to split with a
-// name that every system finds too long.
-func bounded(path string) string {
+// rooted gives a path as os.Root takes it. wazero starts it with a slash if the
+// guest has opened the mount's top anew. One that os.Root would need gigabytes
+// to split becomes a name that every system finds too long.
+func rooted(path string) string {
 	const longest = 4096
 	if len(path) > longest {
 		return strings.Repeat("x", longest)
 	}
-	return path
+	return cmp.Or(strings.TrimPrefix(path, "/"), ".")
 }
 
 // Symlink is refused. The guest couldn't follow a link out, but a command that
@@ -167,14 +172,14 @@ func (f *folder) remove(path string, directory bool, otherKind wasi.Errno) wasi.
 		return wasi.EROFS
 	}
 	path = strings.TrimSuffix(path, "/")
-	if info, err := f.root.Lstat(bounded(path)); err == nil && info.IsDir() != directory {
+	if info, err := f.root.Lstat(rooted(path)); err == nil && info.IsDir() != directory {
 		return otherKind
 	}
-	return errno(f.root.Remove(bounded(path)))
+	return errno(f.root.Remove(rooted(path)))
 }
 
 func (f *folder) Utimens(path string, accessed, modified int64) wasi.Errno {
-	return f.change(func() error { return f.root.Chtimes(bounded(path), fileTime(accessed), fileTime(modified)) })
+	return f.change(func() error { return f.root.Chtimes(rooted(path), fileTime(accessed), fileTime(modified)) })
 }
 
 func fileTime(nanoseconds int64) time.Time {

@@ -116,6 +116,8 @@ func file(in fileArguments) (string, error) {
 		return "", os.Mkdir(in.Path, 0o700)
 	case "remove":
 		return "", os.Remove(in.Path)
+	case "remove-all":
+		return "", os.RemoveAll(in.Path)
 	case "rename":
 		return "", os.Rename(in.Path, in.To)
 	case "link":
