@@ -40,7 +40,8 @@ func Start(ctx context.Context, spec Spec) (*Job, error) { return defaultRunner(
 func CloseIdleKeepers() { platform.CloseIdleKeepers() }
 
 // NewRunner returns a Runner whose jobs take from defaults each option that
-// their own Spec leaves open. Env is merged name by name.
+// their own Spec leaves open. Env is merged name by name. The Runner keeps the
+// pointers and maps of defaults, so leave what they hold unchanged.
 func NewRunner(defaults Spec) (*Runner, error) {
 	switch {
 	case defaults.Command != "" || defaults.Argv != nil || defaults.Program != "":

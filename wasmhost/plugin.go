@@ -4,6 +4,7 @@ package wasmhost
 
 import (
 	"context"
+	"fmt"
 	"io"
 	"os"
 	"path/filepath"
@@ -24,6 +25,7 @@ type Options struct {
 	// must not call the plugin.
 	Audit func(Event)
 	// Log gets what the plugin prints, one Write at a time. The default is none.
+	// Like Audit, it holds the call for as long as it blocks, though not its jobs.
 	Log io.Writer
 	// CacheDir holds compiled code. The default is "pinfold" in os.UserCacheDir.
 	// One that others, or the plugin through a mount, can write to is not used.
@@ -116,6 +118,9 @@ func (o Options) cacheDir() string {
 // Tools lists what the plugin offers.
 func (p *Plugin) Tools() []Tool { return slices.Clone(p.tools) }
 
+// Concurrent says whether calls may run side by side, in several instances.
+func (p *Plugin) Concurrent() bool { return cap(p.turns) > 1 }
+
 // Call runs a tool on a JSON object, and returns its JSON. No arguments mean {}.
 //
 // Calls take turns in one instance, unless the plugin says that it is
@@ -171,7 +176,8 @@ func (p *Plugin) serve(t turn, use func(*instance) (uint64, error)) ([]byte, err
 	}
 	status, answer, err := i.serve(t, func() (uint64, error) { return use(i) })
 	if err == nil && status == statusDone && !jsontext.Value(answer).IsValid() {
-		err = failure(Failed, "the plugin's reply is not valid JSON")
+		_, cause := jsontext.AppendFormat(nil, answer)
+		err = failure(Failed, "the plugin's reply is not valid JSON: %.200s", strings.TrimPrefix(fmt.Sprint(cause), "jsontext: "))
 	}
 	if err != nil {
 		i.close()

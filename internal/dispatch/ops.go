@@ -74,11 +74,11 @@ func cancelRequest(_ context.Context, s *Session, r *Request) (Answer, error) {
 	}
 	// A start whose reply crossed with the cancel must leave no job either.
 	if job, err := Lookup[*heldJob](s, "job", r.Target); err == nil {
-		s.Drop(r.Target)
 		job.Abandon()
 		job.Cancel()
 		return later(func() (Answer, error) {
 			<-job.Gone()
+			s.Drop(r.Target) // last, so that another cancel waits too
 			return Answer{}, nil
 		})
 	}
@@ -124,6 +124,9 @@ func (s *Session) launch(ctx context.Context, r *Request, mode core.LaunchMode) 
 	}
 	if r.Spec == nil {
 		return nil, optionError(KindInvalid, "spec", "is missing")
+	}
+	if r.Timeout.value != nil || r.Grace != nil {
+		return nil, optionError(KindInvalid, "spec", "is where timeout_ms and grace_ms belong")
 	}
 	if r.Canceled {
 		ctx = alreadyCanceled()
@@ -187,8 +190,8 @@ func start(ctx context.Context, s *Session, r *Request) (Answer, error) {
 			err = Errorf(KindCanceled, "the start was canceled")
 		}
 		if err != nil {
-			s.Drop(r.ID)
 			_, _ = job.Stop(context.Background(), core.StopOptions{}) // only to wait for the cleanup
+			s.Drop(r.ID)
 			return Answer{}, err
 		}
 		return Answer{OK: struct {

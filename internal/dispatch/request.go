@@ -204,6 +204,9 @@ func TypeInWords(t reflect.Type) string {
 	case reflect.String:
 		return "a string"
 	case reflect.Slice:
+		if t.Elem().Kind() == reflect.Uint8 {
+			return "base64"
+		}
 		return "a list"
 	case reflect.Struct, reflect.Map:
 		return "an object"

@@ -53,6 +53,7 @@ func TestBadRequestsNameTheirCause(t *testing.T) {
 	}
 	require.EqualValues(t, 4, call(`{"spec": {"nope": 1}, "op": "run", "id": 4}`, "").ID, "the id comes after the fault")
 	require.Equal(t, KindInvalid, call(`{"id": 5, "op": "fly"}`, "").Error.Kind)
+	require.Contains(t, call(`{"id": 5, "op": "run", "timeout_ms": 1, "spec": {"command": "true"}}`, "").Error.Message, "where timeout_ms")
 	require.Equal(t, KindInvalid, call(`[`, "").Error.Kind)
 	require.Equal(t, KindInvalid, call(`{"id": 6, "op": "run", "host": {"env_size": 9}}`, "").Error.Kind)
 

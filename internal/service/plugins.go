@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"os"
+	"sync/atomic"
 
 	"github.com/go-json-experiment/json/jsontext"
 
@@ -21,7 +22,9 @@ func pluginOps() map[string]dispatch.Handler {
 // heldPlugin is a plugin behind a handle.
 type heldPlugin struct {
 	*wasmhost.Plugin
-	events eventQueue
+	events  eventQueue
+	calls   line
+	closing atomic.Bool
 }
 
 type loadFields struct {
@@ -90,10 +93,29 @@ func callPlugin(ctx context.Context, s *dispatch.Session, r *dispatch.Request) (
 	if err != nil {
 		return dispatch.Answer{}, err
 	}
-	return fromCallingThread(r, func() (dispatch.Answer, error) {
+	if plugin.closing.Load() {
+		return dispatch.Answer{}, dispatch.Errorf(dispatch.KindClosed, "the plugin is closed")
+	}
+	call := func() (dispatch.Answer, error) {
 		result, err := plugin.CallFrom(ctx, r.Caller, fields.Tool, r.Body)
 		return dispatch.Answer{Body: [][]byte{result}}, err
+	}
+	if plugin.Concurrent() {
+		return fromCallingThread(r, call)
+	}
+	turn, leave := plugin.calls.join()
+	answer, err := fromCallingThread(r, func() (dispatch.Answer, error) {
+		defer leave()
+		select {
+		case <-turn:
+		case <-ctx.Done(): // which the call then reports
+		}
+		return call()
 	})
+	if err != nil {
+		leave()
+	}
+	return answer, err
 }
 
 func auditPlugin(_ context.Context, s *dispatch.Session, r *dispatch.Request) (dispatch.Answer, error) {
@@ -110,8 +132,11 @@ func closePlugin(_ context.Context, s *dispatch.Session, r *dispatch.Request) (d
 	if err != nil {
 		return dispatch.Answer{}, err
 	}
-	s.Drop(handle)
-	return dispatch.Answer{Later: func() (dispatch.Answer, error) { return dispatch.Answer{}, plugin.Close() }}, nil
+	plugin.closing.Store(true) // at once, so that a call that follows is refused
+	return dispatch.Answer{Later: func() (dispatch.Answer, error) {
+		defer s.Drop(handle) // last, so that another close waits too
+		return dispatch.Answer{}, plugin.Close()
+	}}, nil
 }
 
 func pluginOf(s *dispatch.Session, r *dispatch.Request) (plugin *heldPlugin, handle uint64, err error) {

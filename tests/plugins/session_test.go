@@ -6,6 +6,8 @@ import (
 	"bytes"
 	"context"
 	"fmt"
+	"os"
+	"os/exec"
 	"path/filepath"
 	"testing"
 
@@ -87,5 +89,35 @@ func TestEveryWayToEndACall(t *testing.T) {
 			after := map[bool]string{true: `"ok":true`, false: `"kind":"closed"`}[name == "cancel"]
 			require.Contains(t, <-client.submit(callBash, `{"command":"true"}`), after)
 		})
+	}
+}
+
+func TestASecondCloseWaitsForTheJobsToo(t *testing.T) {
+	c, dir := withBash(t)
+	token := procs.NewToken(t)
+	c.submit(callBash, `{"command":"`+procs.Variable+"="+token.String()+" "+programs.Fixture(t)+` deaf mark=ready hang"}`)
+	awaitFile(t, filepath.Join(dir, "ready"))
+	c.submit(`{"id":3,"op":"plugin.close","plugin":1}`, "")
+	require.Contains(t, <-c.submit(`{"id":4,"op":"plugin.call","plugin":1,"tool":"bash"}`, `{"command":"true"}`), `"kind":"closed"`)
+	<-c.submit(`{"id":5,"op":"plugin.close","plugin":1}`, "")
+	token.RequireGone(t)
+}
+
+func TestCallsOfOneInstanceKeepTheirOrder(t *testing.T) {
+	guest := filepath.Join(t.TempDir(), "guest.wasm")
+	build := exec.Command("go", "build", "-trimpath", "-buildvcs=false", "-ldflags=-s -w", "-buildmode=c-shared", "-o", guest, "./wasmhost/testdata/guest")
+	build.Dir, build.Env = programs.Path(), append(os.Environ(), "GOOS=wasip1", "GOARCH=wasm")
+	output, err := build.CombinedOutput()
+	require.NoError(t, err, "%s", output)
+	c := client{service.NewSession(core.Host{})}
+	defer c.Close()
+	require.Contains(t, <-c.submit(fmt.Sprintf(`{"id":1,"op":"plugin.load","path":%q}`, guest), ""), `"tools"`)
+
+	var replies []<-chan string
+	for id := 2; id < 200; id++ {
+		replies = append(replies, c.submit(fmt.Sprintf(`{"id":%d,"op":"plugin.call","plugin":1,"tool":"count"}`, id), ""))
+	}
+	for n, reply := range replies {
+		require.Equal(t, fmt.Sprintf(`{"id":%d,"ok":{}}%d`, n+2, n+1), <-reply)
 	}
 }
