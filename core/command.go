@@ -66,68 +66,6 @@ func (s *Spec) descriptors() []platform.Mode {
 	return modes
 }
 
-func (s *Spec) environment(hostEnv []string) []string {
-	if *s.InheritEnv && len(s.Env) == 0 && s.Cwd == "" {
-		return hostEnv
-	}
-	env := make([]string, 0, len(hostEnv)+len(s.Env))
-	if *s.InheritEnv {
-		replaced := replacedKeys(hostEnv, s.Env)
-		for _, entry := range hostEnv {
-			switch name, _, _ := strings.Cut(entry, "="); {
-			case replaced[platform.EnvKey(name)]:
-			case name == "PWD" && s.Cwd != "":
-				// make and its like believe it without looking.
-				env = append(env, "PWD="+filepath.Clean(s.Host.absolute(s.Cwd)))
-			default:
-				env = append(env, entry)
-			}
-		}
-	}
-	return appendVariables(env, s.Env)
-}
-
-// replacedKeys says which of the host's variables are among the others. It
-// indexes the host's, which are few however many are added.
-func replacedKeys(hostEnv []string, others map[string]*string) map[string]bool {
-	replaced := make(map[string]bool, len(hostEnv))
-	for _, entry := range hostEnv {
-		name, _, _ := strings.Cut(entry, "=")
-		replaced[platform.EnvKey(name)] = false
-	}
-	for name := range others {
-		key := platform.EnvKey(name)
-		if _, inherited := replaced[key]; inherited {
-			replaced[key] = true
-		}
-	}
-	return replaced
-}
-
-// appendVariables adds those that have a value, sorted, and in one allocation.
-func appendVariables(env []string, variables map[string]*string) []string {
-	size := 0
-	for name, value := range variables {
-		if value != nil {
-			size += len(name) + len("=") + len(*value)
-		}
-	}
-	var all strings.Builder
-	all.Grow(size)
-	first := len(env)
-	for name, value := range variables {
-		if value != nil {
-			start := all.Len()
-			all.WriteString(name)
-			all.WriteByte('=')
-			all.WriteString(*value)
-			env = append(env, all.String()[start:])
-		}
-	}
-	slices.Sort(env[first:])
-	return env
-}
-
 // keeperPath prefers the path given, and then the one in the host's environment.
 func (h Host) keeperPath(path string, hostEnv []string) string {
 	for i := 0; path == "" && i < len(hostEnv); i++ {

@@ -6,6 +6,7 @@ import (
 	"os/exec"
 	"path/filepath"
 	"strings"
+	"syscall"
 	"testing"
 
 	"github.com/stretchr/testify/require"
@@ -90,6 +91,15 @@ func TestGitBashGetsTheStringOutsideItsCommandLine(t *testing.T) {
 	require.Equal(t, script, run(t, core.Spec{Command: script, Shell: shell, Env: as(t, "script").Env}).Stdout.String())
 }
 
+func TestAVariableOutranksTheCopyOfTheHosts(t *testing.T) {
+	t.Parallel()
+	for host, mine := range map[string]string{"Probe": "PROBE", "PROBE": "Probe"} {
+		spec := core.Spec{Command: "echo %probe%", Env: map[string]*string{host: new("old"), mine: new("new")}}
+		spec.Host.Env = append(os.Environ(), host+"=old")
+		require.Equal(t, "new\r\n", run(t, spec).Stdout.String())
+	}
+}
+
 func TestRealGitBash(t *testing.T) {
 	t.Parallel()
 	bash := os.Getenv("PINFOLD_TEST_BASH")
@@ -103,6 +113,12 @@ func TestRealGitBash(t *testing.T) {
 	args, printed := awkward("a:: \n\"\\\\*?'{},~@é", 300)
 	result = run(t, core.Spec{Argv: append([]string{bash, "-c", `printf '<%s>\n' "$@"`, "bash"}, args...)})
 	require.Equal(t, printed, result.Stdout.String())
+
+	longest := strings.Repeat("x ", 4089)
+	result = run(t, core.Spec{Argv: []string{bash, "-c", `printf %s "$0"`, longest}})
+	require.Equal(t, longest, result.Stdout.String())
+	_, err := core.Run(t.Context(), core.Spec{Argv: []string{bash, "-c", `printf %s "$0"`, longest + "x"}})
+	require.ErrorIs(t, err, syscall.E2BIG)
 }
 
 func TestRealPowerShell(t *testing.T) {

@@ -95,8 +95,12 @@ func forFile(program string, argv []string, dir string, env []string) (Command, 
 		return forCmd(cmd, line, dir, env)
 	}
 	if usesCygwin(program) {
+		line, err := cygwinLine(argv[1:])
+		if err != nil {
+			return Command{}, err
+		}
 		// Git's launcher skips the first word by Windows' rules, and both read this one alike.
-		return assemble(program, `"`+filepath.ToSlash(program)+`" `+cygwinLine(argv[1:]), env)
+		return assemble(program, `"`+filepath.ToSlash(program)+`" `+line, env)
 	}
 	if baseName(program) == "cmd" {
 		// It would take the slashes of C:/Windows/System32/cmd.exe for switches.

@@ -14,10 +14,12 @@ import (
 const (
 	maxLine    = 32766
 	maxCmdLine = 8191
+	// maxCygwinWord is of one quoted word. A longer one is cut off in silence.
+	maxCygwinWord = 8180
 )
 
 // scriptVariable carries a script to a Cygwin or MSYS shell, such as Git Bash,
-// whose runtime cuts a quoted argument off at about 8,000 characters.
+// where it need not fit in maxCygwinWord.
 const scriptVariable = "PINFOLD_SCRIPT"
 
 // refusal is an error in its own words that still matches an errno.
@@ -91,17 +93,21 @@ var cygwinEscapes = strings.NewReplacer(`\`, `\\`, `"`, `\"`)
 // cygwinLine quotes for the runtime of Cygwin and MSYS. That expands wildcards
 // outside quotes, and inside them takes every backslash as an escape, except
 // in a word that starts with a drive letter, which empty quotes hide from it.
-func cygwinLine(argv []string) string {
+func cygwinLine(argv []string) (string, error) {
 	words := make([]string, len(argv))
 	for i, arg := range argv {
 		switch {
 		case arg != "" && !strings.ContainsAny(arg, " \t\r\n?*[\"'(){}~@"):
 			words[i] = arg
+			continue
 		case len(arg) > 1 && arg[1] == ':':
 			words[i] = `''"` + cygwinEscapes.Replace(arg) + `"`
 		default:
 			words[i] = `"` + cygwinEscapes.Replace(arg) + `"`
 		}
+		if err := checkLength(words[i], maxCygwinWord, "a quoted argument to an MSYS or Cygwin program"); err != nil {
+			return "", err
+		}
 	}
-	return strings.Join(words, " ")
+	return strings.Join(words, " "), nil
 }

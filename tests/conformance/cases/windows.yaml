@@ -116,6 +116,11 @@
   run: {fixture: "env=FROM_HOST env=ALSO_FROM_HOST", env: {from_host: replaced, also_from_host: null}}
   expect: {stdout: "FROM_HOST=replaced\n"}
 
+- name: a-name-spelled-twice-is-settled
+  systems: [windows]
+  run: {fixture: "env=TWICE env=GONE", env: {Twice: second, TWICE: first, Gone: second, GONE: null}}
+  expect: {stdout: "TWICE=first\n"}
+
 - name: extra-pipes-are-refused
   systems: [windows]
   run: {fixture: mark=marker, extra_pipes: {"3": output}}
