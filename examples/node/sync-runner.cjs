@@ -38,6 +38,7 @@ function defaultRunner(command, args, { cwd, env = {}, input, timeoutMs = 0, max
       graceMs: 0,
       maxOutputBytes,
       onOverflow: "stop",
+      encoding: "bytes", // so that the limit counts what was written, and not its decoding
     });
   } catch (error) {
     return { ...failed, error: /** @type {import("pinfold").PinfoldError} */ (error).code };
@@ -52,7 +53,7 @@ function defaultRunner(command, args, { cwd, env = {}, input, timeoutMs = 0, max
     signal: result.signal ?? (result.exitCode === null ? "SIGKILL" : null),
     timedOut,
     outputTooLarge,
-    stdout: outputTooLarge ? "" : result.stdout,
+    stdout: outputTooLarge ? "" : result.stdout.toString(),
     stderr: "",
     error: timedOut ? "ETIMEDOUT" : outputTooLarge ? "ENOBUFS" : null,
   };

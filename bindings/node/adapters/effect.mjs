@@ -7,6 +7,7 @@ import pinfold from "../index.mjs";
 /** @import {LayerOptions} from "./effect.mjs" */
 /** @typedef {ChildProcessSpawner.ChildProcessHandle} Handle */
 /** @typedef {Effect.Effect<Handle, PlatformError.PlatformError, Scope.Scope>} Spawning */
+/** @typedef {{job: Job<unknown, Buffer>, asked?: boolean, readToEnd?: boolean, inputError?: PlatformError.PlatformError}} Child */
 /** @typedef {LayerOptions & {service: typeof ChildProcessSpawner}} Setup */
 
 /** @type {Record<string, PlatformError.SystemErrorTag>} */
@@ -32,14 +33,35 @@ const attempt = (method, action) => Effect.tryPromise({ try: action, catch: fail
 /** @type {(value: any) => any} */
 const reveal = (value) => (Redacted.isRedacted(value) ? Redacted.value(value) : value);
 
+/** Well over the time that a job waits for its leftovers, before it has a result. */
+const RESULT_LAG_MS = 1000;
+
 /**
- * Without `forceKillAfter`, Effect never sends SIGKILL.
- * @param {ChildProcess.KillOptions} [options]
+ * Without `forceKillAfter`, Effect never sends the command SIGKILL, except that on Windows it sends nothing else.
+ * @type {(child: Child, options?: ChildProcess.KillOptions) => Promise<unknown>}
  */
-const stopOptions = ({ killSignal, forceKillAfter } = {}) => ({
-  signal: killSignal,
-  graceMs: forceKillAfter === undefined ? Infinity : Math.max(0, Duration.toMillis(forceKillAfter)),
-});
+async function kill(child, { killSignal = "SIGTERM", forceKillAfter } = {}) {
+  const { job, asked } = child;
+  if (process.platform === "win32") return job.stop({ graceMs: 0 });
+  child.asked = true;
+  if (asked) await job.signal(killSignal); // a stop that is under way keeps its first signal
+  // What an ended command has left gets the usual grace, or it could hold up the caller for good.
+  const unforced = job.result ? undefined : Infinity;
+  const graceMs = forceKillAfter === undefined ? unforced : Math.max(0, Duration.toMillis(forceKillAfter));
+  return job.stop({ signal: killSignal, graceMs });
+}
+
+/**
+ * What a command leaves behind stays only if it exited with 0, or died by a signal.
+ * @type {(child: Child, options: ChildProcess.KillOptions) => Promise<unknown>}
+ */
+async function leaveScope(child, options) {
+  const { job, readToEnd } = child;
+  // The end of its output is nearly always a command's exit.
+  if (readToEnd) await job.wait(RESULT_LAG_MS).catch(() => {});
+  if (job.result && !job.result.exitCode) return;
+  await kill(child, options).catch(() => job.stop()); // a signal that is refused must not spare it
+}
 
 /**
  * Each descriptor's setting, in one shape.
@@ -95,11 +117,12 @@ const noExitCode = ({ signal, outcome }) =>
 
 /**
  * @param {Setup} setup
- * @param {Job<unknown, Buffer>} job
+ * @param {Child} child
  * @param {ReturnType<typeof descriptors>} fds
  * @returns {Handle}
  */
-function toHandle({ service }, job, fds) {
+function toHandle({ service }, child, fds) {
+  const { job } = child;
   /** @type {Handle["getInputFd"]} */
   const input = (fd) => {
     const { type, mode, endOnDone = true, encoding } = fds.get(fd) ?? {};
@@ -114,10 +137,15 @@ function toHandle({ service }, job, fds) {
   const output = (fd) => {
     const { type, mode, stream: sink } = fds.get(fd) ?? {};
     if (type !== "output" || mode !== "pipe") return Stream.empty;
-    const bytes = Stream.fromAsyncIterable(job.output(fd), failure("output"));
+    const noteEnd = Effect.sync(() => Object.assign(child, { readToEnd: true }));
+    const bytes = Stream.onEnd(Stream.fromAsyncIterable(job.output(fd), failure("output")), noteEnd);
     return sink ? Stream.transduce(bytes, /** @type {Sink.Sink<Uint8Array, Uint8Array>} */ (sink)) : bytes;
   };
-  const ended = attempt("exitCode", (signal) => job.wait({ signal }));
+  // A command that got only part of its input has not succeeded, whatever its code.
+  const ended = Effect.tap(
+    attempt("exitCode", (signal) => job.wait({ signal })),
+    () => (child.inputError ? Effect.fail(child.inputError) : Effect.void),
+  );
   /** @type {(result: Result<unknown>) => Handle["exitCode"]} */
   const code = (result) =>
     result.exitCode === null ? noExitCode(result) : Effect.succeed(service.ExitCode(result.exitCode));
@@ -130,7 +158,7 @@ function toHandle({ service }, job, fds) {
         : Effect.map(code(result), (exited) => ({ _tag: /** @type {const} */ ("Exited"), code: exited })),
     ),
     isRunning: Effect.sync(() => job.result === undefined),
-    kill: (options) => Effect.asVoid(attempt("kill", () => job.stop(stopOptions(options)))),
+    kill: (options) => Effect.asVoid(attempt("kill", () => kill(child, options))),
     stdin: input(0),
     stdout: output(1),
     stderr: output(2),
@@ -147,17 +175,16 @@ function toHandle({ service }, job, fds) {
 /** @type {(setup: Setup, command: ChildProcess.StandardCommand) => Spawning} */
 const spawnOne = Effect.fnUntraced(function* (setup, command) {
   const fds = descriptors(command.options);
-  const job = yield* Effect.acquireRelease(
-    attempt("spawn", () => startJob(setup, command, fds)),
-    // What a command leaves behind stays only if it exited with 0, or died by a signal.
-    (job) =>
-      job.result && !job.result.exitCode
-        ? Effect.void
-        : Effect.ignore(attempt("kill", () => job.stop(stopOptions(command.options)))),
+  /** @type {Child} */
+  const child = yield* Effect.acquireRelease(
+    attempt("spawn", async () => ({ job: await startJob(setup, command, fds) })),
+    (child) => Effect.ignore(attempt("kill", () => leaveScope(child, command.options))),
   );
-  const handle = toHandle(setup, job, fds);
+  const handle = toHandle(setup, child, fds);
   for (const [fd, { type, stream }] of fds) {
-    if (type === "input" && stream) yield* Effect.forkScoped(Effect.ignore(Stream.run(stream, handle.getInputFd(fd))));
+    if (type !== "input" || !stream) continue;
+    const source = Stream.tapError(stream, (inputError) => Effect.sync(() => Object.assign(child, { inputError })));
+    yield* Effect.forkScoped(Effect.ignore(Stream.run(source, handle.getInputFd(fd))));
   }
   return handle;
 });

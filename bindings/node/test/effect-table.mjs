@@ -140,6 +140,31 @@ const table = {
       }).then(alive);
     assert.deepEqual(await Promise.all(["exit 0", "kill -9 $$", "exit 1"].map(left)), [true, true, false]);
   },
+  "closing the scope spares a daemon when only the output was awaited": async () => {
+    assert.ok(alive(await stdoutOf(sh(DAEMON))));
+  },
+  "closing the scope ends a failed command's deaf daemon, and one whose signal is refused": async () => {
+    const began = Date.now();
+    const failed = Effect.flatMap(sh(`trap '' TERM; ${DAEMON}; exit 1`), (handle) =>
+      Effect.andThen(handle.exitCode, text(handle.stdout)),
+    );
+    const refused = Effect.map(sh("exec sleep 30", { killSignal: "SIGNONE" }), (handle) => handle.pid);
+    assert.deepEqual([alive(await provided(failed)), alive(await provided(refused))], [false, false]);
+    assert.ok(Date.now() - began < 25_000, "it ended by itself");
+  },
+  "a second kill sends its own signal": () =>
+    gen(function* () {
+      const handle = yield* sh("n=$(seq 600); trap 'echo deaf' INT; echo up; for i in $n; do sleep .05; done");
+      const lines = Stream.splitLines(Stream.decodeText(handle.stdout));
+      const kill = (line) => Effect.forkScoped(handle.kill({ killSignal: line === "up" ? "SIGINT" : "SIGTERM" }));
+      yield* Stream.runForEach(lines, kill);
+      assert.match((yield* Effect.flip(handle.exitCode)).message, /SIGTERM/);
+    }),
+  "input that fails is no success": async () => {
+    const stdin = Stream.concat(bytes("part"), Stream.fail("the source's"));
+    const code = Effect.flatMap(make("cat", [], { stdin }), (handle) => handle.exitCode);
+    assert.equal(await provided(Effect.flip(code)), "the source's");
+  },
   "unref can be undone": () =>
     gen(function* () {
       const handle = yield* sh("exit 4");

@@ -54,6 +54,7 @@ describe("examples", () => {
     });
     assert.deepEqual(sh("yes"), { ...base, signal: "SIGKILL", outputTooLarge: true, error: "ENOBUFS" });
     assert.ok(sh("printf abc; printf abc >&2", { maxOutputBytes: 4 }).outputTooLarge);
+    assert.equal(sh("printf '\\377\\377'", { maxOutputBytes: 4 }).stdout, "\ufffd\ufffd");
     assert.deepEqual(defaultRunner("no-such-program", []), { ...base, error: "ENOENT" });
     const { stdout } = defaultRunner("env", [], { env: { MODE: "x", API_TOKEN: "y" } });
     assert.equal(stdout.replace(/^(PATH|HOME|TMPDIR|LANG|LC_ALL)=.*\n/gm, ""), "MODE=x\n");

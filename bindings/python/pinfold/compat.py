@@ -17,7 +17,7 @@ async def run_shell(command: str, cwd: str, timeout: float | None) -> tuple[int,
     if timeout is not None and timeout <= 0:
         raise TimeoutError(f"the command timed out after {timeout} s")
     result = await aio.run(
-        command,
+        command or ":",
         cwd=cwd,
         timeout=timeout,
         grace=0,

@@ -24,6 +24,7 @@ from pinfold.compat import run_shell
     ("command", "expected"),
     [
         ("echo out; echo err >&2; exit 3", (3, "out\n", "err\n")),
+        ("", (0, "", "")),
         ("kill -9 $$", (-signal.SIGKILL, "", "")),
         (r"printf ' a\r\n\377 '", (0, " a\r\n\ufffd ", "")),
         ("(sleep 0.5; echo late) & exit 0", (0, "late\n", "")),
