@@ -40,7 +40,7 @@ const RESULT_LAG_MS = 1000;
  * Without `forceKillAfter`, Effect never sends the command SIGKILL, except that on Windows it sends nothing else.
  * @type {(child: Child, options?: ChildProcess.KillOptions) => Promise<unknown>}
  */
-async function kill(child, { killSignal = "SIGTERM", forceKillAfter } = {}) {
+async function stopChild(child, { killSignal = "SIGTERM", forceKillAfter } = {}) {
   const { job, asked } = child;
   if (process.platform === "win32") return job.stop({ graceMs: 0 });
   child.asked = true;
@@ -60,7 +60,7 @@ async function leaveScope(child, options) {
   // The end of its output is nearly always a command's exit.
   if (readToEnd) await job.wait(RESULT_LAG_MS).catch(() => {});
   if (job.result && !job.result.exitCode) return;
-  await kill(child, options).catch(() => job.stop()); // a signal that is refused must not spare it
+  await stopChild(child, options).catch(() => job.stop()); // a signal that is refused must not spare it
 }
 
 /**
@@ -158,7 +158,7 @@ function toHandle({ service }, child, fds) {
         : Effect.map(code(result), (exited) => ({ _tag: /** @type {const} */ ("Exited"), code: exited })),
     ),
     isRunning: Effect.sync(() => job.result === undefined),
-    kill: (options) => Effect.asVoid(attempt("kill", () => kill(child, options))),
+    kill: (options) => Effect.asVoid(attempt("kill", () => stopChild(child, options))),
     stdin: input(0),
     stdout: output(1),
     stderr: output(2),
