@@ -161,7 +161,7 @@ func (j *Job) stopWith(cause Outcome, sig syscall.Signal, grace time.Duration) {
 	}
 	if j.process != nil {
 		j.process.Stop(cause, sig, grace)
-		j.live.noteStop()
+		j.live.noteStop(grace)
 	}
 }
 

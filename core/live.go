@@ -18,10 +18,9 @@ const (
 	// liveBacklog is how far a stream may get ahead of its reader.
 	liveBacklog = 512 << 10
 	// stopBacklog takes its place in a job that is being stopped, once the reader
-	// has taken nothing for stalledReader. That reader may be waiting for the
+	// has taken nothing for a while. That reader may be waiting for the
 	// stop, and a command that prints as it shuts down would sit out its grace.
-	stopBacklog   = 16 << 20
-	stalledReader = 500 * time.Millisecond
+	stopBacklog = 16 << 20
 	// longestLiveLine bounds what LiveLines holds back.
 	longestLiveLine = 1 << 20
 )
@@ -125,21 +124,23 @@ func (q *liveQueue) stopHoldingBack() {
 }
 
 // noteStop says that the job is being stopped.
-func (q *liveQueue) noteStop() {
+func (q *liveQueue) noteStop(grace time.Duration) {
 	if q != nil {
-		q.stopping.Do(func() { q.widenIfStalled(-1) })
+		// Long enough that a slow reader isn't given more to catch up on, and short enough to leave some grace.
+		patience := min(max(grace/4, 50*time.Millisecond), 500*time.Millisecond)
+		q.stopping.Do(func() { q.widenIfStalled(patience, -1) })
 	}
 }
 
 // widenIfStalled looks again later if the reader has gone on since takenBefore.
-func (q *liveQueue) widenIfStalled(takenBefore int) {
+func (q *liveQueue) widenIfStalled(patience time.Duration, takenBefore int) {
 	q.mu.Lock()
 	defer q.mu.Unlock()
 	if q.backlog != liveBacklog {
 		return
 	}
 	if taken := q.taken; taken != takenBefore {
-		time.AfterFunc(stalledReader, func() { q.widenIfStalled(taken) })
+		time.AfterFunc(patience, func() { q.widenIfStalled(patience, taken) })
 		return
 	}
 	q.backlog = stopBacklog

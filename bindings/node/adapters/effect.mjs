@@ -1,13 +1,13 @@
-import { Duration, Effect, Layer, PlatformError, Redacted, Sink, Stream } from "effect";
+import { Duration, Effect, Exit, Layer, PlatformError, Redacted, Sink, Stream } from "effect";
 import pinfold from "../index.mjs";
 
 /** @import {ChildProcess, ChildProcessSpawner} from "effect/process" */
-/** @import {Scope} from "effect" */
+/** @import {Cause, Scope} from "effect" */
 /** @import {Job, Result, StartOptions} from "../index.js" */
 /** @import {LayerOptions} from "./effect.mjs" */
 /** @typedef {ChildProcessSpawner.ChildProcessHandle} Handle */
 /** @typedef {Effect.Effect<Handle, PlatformError.PlatformError, Scope.Scope>} Spawning */
-/** @typedef {{job: Job<unknown, Buffer>, asked?: boolean, readToEnd?: boolean, inputError?: PlatformError.PlatformError}} Child */
+/** @typedef {{job: Job<unknown, Buffer>, asked?: boolean, readToEnd?: boolean, inputFailure?: Cause.Cause<any>}} Child */
 /** @typedef {LayerOptions & {service: typeof ChildProcessSpawner}} Setup */
 
 /** @type {Record<string, PlatformError.SystemErrorTag>} */
@@ -53,12 +53,12 @@ async function stopChild(child, { killSignal = "SIGTERM", forceKillAfter } = {})
 
 /**
  * What a command leaves behind stays only if it exited with 0, or died by a signal.
- * @type {(child: Child, options: ChildProcess.KillOptions) => Promise<unknown>}
+ * @type {(child: Child, options: ChildProcess.KillOptions, exit: Exit.Exit<unknown, unknown>) => Promise<unknown>}
  */
-async function leaveScope(child, options) {
+async function leaveScope(child, options, exit) {
   const { job, readToEnd } = child;
-  // The end of its output is nearly always a command's exit.
-  if (readToEnd) await job.wait(RESULT_LAG_MS).catch(() => {});
+  // The end of its output is nearly always a command's exit. A timeout or an abort waits for nothing.
+  if (readToEnd && Exit.isSuccess(exit)) await job.wait(RESULT_LAG_MS).catch(() => {});
   if (job.result && !job.result.exitCode) return;
   await stopChild(child, options).catch(() => job.stop()); // a signal that is refused must not spare it
 }
@@ -144,7 +144,7 @@ function toHandle({ service }, child, fds) {
   // A command that got only part of its input has not succeeded, whatever its code.
   const ended = Effect.tap(
     attempt("exitCode", (signal) => job.wait({ signal })),
-    () => (child.inputError ? Effect.fail(child.inputError) : Effect.void),
+    () => (child.inputFailure ? Effect.failCause(child.inputFailure) : Effect.void),
   );
   /** @type {(result: Result<unknown>) => Handle["exitCode"]} */
   const code = (result) =>
@@ -178,12 +178,12 @@ const spawnOne = Effect.fnUntraced(function* (setup, command) {
   /** @type {Child} */
   const child = yield* Effect.acquireRelease(
     attempt("spawn", async () => ({ job: await startJob(setup, command, fds) })),
-    (child) => Effect.ignore(attempt("kill", () => leaveScope(child, command.options))),
+    (child, exit) => Effect.ignore(attempt("kill", () => leaveScope(child, command.options, exit))),
   );
   const handle = toHandle(setup, child, fds);
   for (const [fd, { type, stream }] of fds) {
     if (type !== "input" || !stream) continue;
-    const source = Stream.tapError(stream, (inputError) => Effect.sync(() => Object.assign(child, { inputError })));
+    const source = Stream.tapCause(stream, (inputFailure) => Effect.sync(() => Object.assign(child, { inputFailure })));
     yield* Effect.forkScoped(Effect.ignore(Stream.run(source, handle.getInputFd(fd))));
   }
   return handle;

@@ -140,9 +140,6 @@ const table = {
       }).then(alive);
     assert.deepEqual(await Promise.all(["exit 0", "kill -9 $$", "exit 1"].map(left)), [true, true, false]);
   },
-  "closing the scope spares a daemon when only the output was awaited": async () => {
-    assert.ok(alive(await stdoutOf(sh(DAEMON))));
-  },
   "closing the scope ends a failed command's deaf daemon, and one whose signal is refused": async () => {
     const began = Date.now();
     const failed = Effect.flatMap(sh(`trap '' TERM; ${DAEMON}; exit 1`), (handle) =>
@@ -164,6 +161,8 @@ const table = {
     const stdin = Stream.concat(bytes("part"), Stream.fail("the source's"));
     const code = Effect.flatMap(make("cat", [], { stdin }), (handle) => handle.exitCode);
     assert.equal(await provided(Effect.flip(code)), "the source's");
+    const dying = make("cat", [], { stdin: Stream.die(new Error("a defect")) });
+    await assert.rejects(provided(Effect.flatMap(dying, (handle) => handle.exitCode)), /a defect/);
   },
   "unref can be undone": () =>
     gen(function* () {
@@ -184,4 +183,6 @@ const table = {
 };
 
 await Promise.all(Object.entries(table).map(([name, check]) => check().catch((error) => console.error(name, error))));
+// Alone, since the command's result must come within a second.
+assert.ok(alive(await stdoutOf(sh(DAEMON))), "closing the scope spares a daemon when only the output was awaited");
 console.log("checked");

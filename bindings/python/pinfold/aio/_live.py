@@ -60,10 +60,16 @@ class Iteration(Generic[_Item]):
 async def call_callbacks(feed: Feed, launch: Launch) -> None:
     while (piece := await _next_piece(feed)) is not None:
         callback = launch.callbacks[piece.fd]
-        for data in piece.items:
-            returned = callback(data)
-            if returned is not None and hasattr(returned, "__await__"):
-                await returned
+        in_progress = [piece]
+        if _calling.get() is feed:
+            _in_progress.set(in_progress)
+        try:
+            for data in piece.items:
+                returned = callback(data)
+                if returned is not None and hasattr(returned, "__await__"):
+                    await returned
+        finally:
+            in_progress.clear()
         feed.remove(piece)
 
 
@@ -71,13 +77,13 @@ async def call_callbacks(feed: Feed, launch: Launch) -> None:
 _tasks: set[asyncio.Task[None]] = set()
 # Set for a callback, and so for the tasks that it makes, as asyncio.wait_for does.
 _calling: ContextVar[Feed | None] = ContextVar("pinfold_callback", default=None)
+# Emptied when a piece's callbacks have returned, since a task can outlive them.
+_in_progress: ContextVar[list[Piece] | None] = ContextVar("pinfold_piece", default=None)
 
 
 def in_callback() -> bool:
     """Say whether the caller is a callback of any started job, or a task that one may await."""
-    # A task can outlive the callback that made it. A piece stays until its callbacks have returned.
-    feed = _calling.get()
-    return feed is not None and feed.peek() is not None
+    return bool(_in_progress.get())
 
 
 class Pump:
