@@ -23,6 +23,7 @@ type launch struct {
 	program, dir string
 	keeperPath   string
 	pinnedDir    *os.File
+	throughCmd   bool
 }
 
 // Launch does the part of a start that depends on the calling thread and on
@@ -52,6 +53,7 @@ func (p *Process) prepare(c *Command) (err error) {
 	if p.job, err = winjob.New(); err != nil {
 		return fmt.Errorf("cannot set up a job object: %w", err)
 	}
+	p.throughCmd = p.launch.throughCmd
 	p.launch.request.Job, p.launch.request.Stdio = p.job.Handle, p.stdio.far
 	if p.stdio.sharesConsole {
 		return nil
@@ -88,6 +90,7 @@ func (l *launch) resolve(c *Command) (err error) {
 	if err != nil {
 		return &StartError{Subject: "program", Path: l.program, Err: err}
 	}
+	l.throughCmd = command.ThroughCmd
 	l.request = winjob.Request{Program: command.Program, CommandLine: command.Line, Environment: command.Environment, Dir: dir}
 	return nil
 }

@@ -34,6 +34,9 @@ type Process struct {
 	launch  *launch
 	job     *winjob.Job
 	command winjob.Child
+	// throughCmd says that the command is a cmd.exe of ours, and cmdEndedBy what a stop ended it for.
+	throughCmd bool
+	cmdEndedBy syscall.Signal
 	// keeper is nil for a job on the host's console.
 	keeper *winkeeper.Keeper
 	// keeperSpent bars it from another job.

@@ -30,6 +30,8 @@ func (p *Process) Wait() Report {
 	if p.commandEnded() && windows.GetExitCodeProcess(p.command.Handle, &code) == nil {
 		// Windows has only exit codes. Two of them are the marks of what we sent.
 		switch {
+		case p.cmdEndedBy != 0 && code == winjob.KilledCode:
+			r.Outcome, r.Signal = Signaled, p.cmdEndedBy
 		case p.killed && code == winjob.KilledCode:
 			r.Outcome, r.Signal = Signaled, syscall.SIGKILL
 		case p.interrupted != 0 && code == uint32(windows.STATUS_CONTROL_C_EXIT):
@@ -128,6 +130,12 @@ func (p *Process) askPolitely() (empty bool) {
 		return asked.polite == syscall.SIGINT && p.await(untilKill)
 	}
 
+	if p.throughCmd && !p.commandEnded() {
+		// Parents first. A program may end on Ctrl-C before cmd.exe has seen it, which
+		// would go on to its next command. It has no handler to run, so it just goes.
+		p.cmdEndedBy = asked.polite
+		winjob.KillChild(p.command)
+	}
 	var listeners []uint32
 	answered := p.interrupt(asked.polite, &listeners)
 	return p.await(func(o orders) (bool, time.Time) {

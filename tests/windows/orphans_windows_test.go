@@ -99,3 +99,17 @@ func TestReleasedProcessWritesAfterItsHostHasExited(t *testing.T) {
 	// The keeper has the token too, and leaves with the last writer.
 	require.Empty(t, token.Await(30*time.Second, func(n int) bool { return n == 0 }))
 }
+
+func TestAStoppedCmdNeverGoesOnToItsNextCommand(t *testing.T) {
+	script := `"` + programs.Fixture(t) + `" trap=asked mark=ready hang & echo x>marker`
+	for range 10 {
+		dir := t.TempDir()
+		job := start(t, core.Spec{Command: script, Cwd: dir, Grace: new(20 * time.Second)})
+		awaitFile(t, dir, "ready")
+		result, err := job.Stop(t.Context(), core.StopOptions{})
+		require.NoError(t, err)
+		require.NoFileExists(t, filepath.Join(dir, "marker"))
+		require.FileExists(t, filepath.Join(dir, "asked"), "the program still gets its Ctrl-C")
+		require.Equal(t, syscall.SIGTERM, result.Signal)
+	}
+}

@@ -15,6 +15,8 @@ type Command struct {
 	Program     string
 	Line        string
 	Environment []uint16
+	// ThroughCmd says that Program is a cmd.exe which only runs a string or a batch file for us.
+	ThroughCmd bool
 }
 
 // ForArgv runs argv in dir. If program is set, it is the file, and argv[0] is
@@ -113,7 +115,9 @@ func forCmd(cmd, line, dir string, env []string) (Command, error) {
 	if strings.HasPrefix(dir, `\\`) {
 		return Command{}, refuse(syscall.EINVAL, "cmd.exe can't start in the UNC path %s, and would run in the Windows folder instead", dir)
 	}
-	return assemble(cmd, line, env)
+	command, err := assemble(cmd, line, env)
+	command.ThroughCmd = true
+	return command, err
 }
 
 func assemble(program, line string, env []string) (Command, error) {
@@ -121,5 +125,5 @@ func assemble(program, line string, env []string) (Command, error) {
 		return Command{}, err
 	}
 	block, err := environmentBlock(env)
-	return Command{program, line, block}, err
+	return Command{Program: program, Line: line, Environment: block}, err
 }
