@@ -57,8 +57,8 @@ async function stopChild(child, { killSignal = "SIGTERM", forceKillAfter } = {})
  */
 async function leaveScope(child, options, exit) {
   const { job, readToEnd } = child;
-  // The end of its output is nearly always a command's exit. A timeout or an abort waits for nothing.
-  if (readToEnd && Exit.isSuccess(exit)) await job.wait(RESULT_LAG_MS).catch(() => {});
+  // The end of its output is nearly always a command's exit. An interruption waits for nothing.
+  if (readToEnd && !Exit.hasInterrupts(exit)) await job.wait(RESULT_LAG_MS).catch(() => {});
   if (job.result && !job.result.exitCode) return;
   await stopChild(child, options).catch(() => job.stop()); // a signal that is refused must not spare it
 }

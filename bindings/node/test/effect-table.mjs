@@ -185,4 +185,6 @@ const table = {
 await Promise.all(Object.entries(table).map(([name, check]) => check().catch((error) => console.error(name, error))));
 // Alone, since the command's result must come within a second.
 assert.ok(alive(await stdoutOf(sh(DAEMON))), "closing the scope spares a daemon when only the output was awaited");
+const failing = Effect.flatMap(sh(DAEMON), (handle) => Effect.flatMap(text(handle.stdout), Effect.fail));
+assert.ok(alive(await provided(Effect.flip(Effect.scoped(failing)))), "so does a scope that then fails");
 console.log("checked");

@@ -60,16 +60,14 @@ class Iteration(Generic[_Item]):
 async def call_callbacks(feed: Feed, launch: Launch) -> None:
     while (piece := await _next_piece(feed)) is not None:
         callback = launch.callbacks[piece.fd]
-        in_progress = [piece]
-        if _calling.get() is feed:
-            _in_progress.set(in_progress)
+        _in_progress.add(feed)
         try:
             for data in piece.items:
                 returned = callback(data)
                 if returned is not None and hasattr(returned, "__await__"):
                     await returned
         finally:
-            in_progress.clear()
+            _in_progress.discard(feed)
         feed.remove(piece)
 
 
@@ -77,13 +75,13 @@ async def call_callbacks(feed: Feed, launch: Launch) -> None:
 _tasks: set[asyncio.Task[None]] = set()
 # Set for a callback, and so for the tasks that it makes, as asyncio.wait_for does.
 _calling: ContextVar[Feed | None] = ContextVar("pinfold_callback", default=None)
-# Emptied when a piece's callbacks have returned, since a task can outlive them.
-_in_progress: ContextVar[list[Piece] | None] = ContextVar("pinfold_piece", default=None)
+# The feeds with a callback under way. Only those can be waiting for a task that one has made.
+_in_progress: set[Feed] = set()
 
 
 def in_callback() -> bool:
     """Say whether the caller is a callback of any started job, or a task that one may await."""
-    return bool(_in_progress.get())
+    return _calling.get() in _in_progress
 
 
 class Pump:
