@@ -23,7 +23,6 @@ type launch struct {
 	program, dir string
 	keeperPath   string
 	pinnedDir    *os.File
-	throughCmd   bool
 }
 
 // Launch does the part of a start that depends on the calling thread and on
@@ -44,7 +43,7 @@ func Launch(c *Command) (*Process, error) {
 }
 
 func (p *Process) prepare(c *Command) (err error) {
-	if err = p.launch.resolve(c); err != nil {
+	if err = p.resolve(c); err != nil {
 		return err
 	}
 	if err = p.stdio.open(c, p.nudge); err != nil {
@@ -53,7 +52,6 @@ func (p *Process) prepare(c *Command) (err error) {
 	if p.job, err = winjob.New(); err != nil {
 		return fmt.Errorf("cannot set up a job object: %w", err)
 	}
-	p.throughCmd = p.launch.throughCmd
 	p.launch.request.Job, p.launch.request.Stdio = p.job.Handle, p.stdio.far
 	if p.stdio.sharesConsole {
 		return nil
@@ -69,7 +67,8 @@ func (p *Process) prepare(c *Command) (err error) {
 	return p.launch.keeperError(err)
 }
 
-func (l *launch) resolve(c *Command) (err error) {
+func (p *Process) resolve(c *Command) (err error) {
+	l := p.launch
 	var dir string
 	if c.OpenDir != nil {
 		dir, l.pinnedDir, err = wincmd.PinDirectory(c.OpenDir)
@@ -90,7 +89,7 @@ func (l *launch) resolve(c *Command) (err error) {
 	if err != nil {
 		return &StartError{Subject: "program", Path: l.program, Err: err}
 	}
-	l.throughCmd = command.ThroughCmd
+	p.throughCmd = command.ThroughCmd
 	l.request = winjob.Request{Program: command.Program, CommandLine: command.Line, Environment: command.Environment, Dir: dir}
 	return nil
 }

@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"strings"
 
 	"github.com/pinfold-dev/pinfold/internal/dispatch"
 )
@@ -58,4 +59,9 @@ func interruption(ctx context.Context) *Error {
 		return failure(TimedOut, "the caller's deadline passed")
 	}
 	return failure(Canceled, "the call was cancelled")
+}
+
+// notValidJSON words jsontext's complaint, of which a guest chooses the length.
+func notValidJSON(cause error) string {
+	return fmt.Sprintf("not valid JSON: %.200s", strings.TrimPrefix(fmt.Sprint(cause), "jsontext: "))
 }

@@ -4,7 +4,6 @@ package wasmhost
 
 import (
 	"context"
-	"fmt"
 	"io"
 	"os"
 	"path/filepath"
@@ -177,7 +176,7 @@ func (p *Plugin) serve(t turn, use func(*instance) (uint64, error)) ([]byte, err
 	status, answer, err := i.serve(t, func() (uint64, error) { return use(i) })
 	if err == nil && status == statusDone && !jsontext.Value(answer).IsValid() {
 		_, cause := jsontext.AppendFormat(nil, answer)
-		err = failure(Failed, "the plugin's reply is not valid JSON: %.200s", strings.TrimPrefix(fmt.Sprint(cause), "jsontext: "))
+		err = failure(Failed, "the plugin's reply is %s", notValidJSON(cause))
 	}
 	if err != nil {
 		i.close()

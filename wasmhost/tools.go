@@ -70,7 +70,7 @@ func compactArguments(arguments []byte, limit int64) ([]byte, error) {
 	}
 	compact, err := jsontext.AppendFormat(nil, arguments)
 	if err != nil {
-		return nil, failure(Invalid, "arguments: not valid JSON: %.200s", strings.TrimPrefix(err.Error(), "jsontext: "))
+		return nil, failure(Invalid, "arguments: %s", notValidJSON(err))
 	}
 	if compact[0] != '{' {
 		return nil, failure(Invalid, "arguments: they must be a JSON object")

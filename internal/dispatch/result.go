@@ -71,7 +71,7 @@ func milliseconds(d time.Duration) float64 { return float64(d.Microseconds()) / 
 
 func describeResult(r *core.Result) *resultFields {
 	f := &resultFields{
-		Outcome: r.Outcome, OK: r.OK(), Truncated: r.Truncated(), Binary: r.Binary,
+		Outcome: r.Outcome, OK: r.OK(), PID: pidOrNull(r.PID), Truncated: r.Truncated(), Binary: r.Binary,
 		StdoutBytes: r.Stdout.Bytes, StdoutLines: r.Stdout.Lines, StdoutTruncated: r.Stdout.Truncated,
 		StderrBytes: r.Stderr.Bytes, StderrLines: r.Stderr.Lines, StderrTruncated: r.Stderr.Truncated,
 		Containment: r.Containment, Mechanism: r.Mechanism, Cleanup: r.Cleanup, Leftovers: r.Leftovers,
@@ -81,7 +81,6 @@ func describeResult(r *core.Result) *resultFields {
 			System: milliseconds(r.Usage.System), PeakMemory: r.Usage.PeakMemory,
 		},
 	}
-	f.PID = pidOrNull(r.PID)
 	if r.ExitCode != -1 {
 		f.ExitCode = &r.ExitCode
 	}
