@@ -78,6 +78,10 @@ PINFOLD_EXPORT pinfold_status pinfold_call(pinfold_inbox inbox, const char *json
 }
 
 PINFOLD_EXPORT void pinfold_free(pinfold_reply *reply) {
-  if (reply) free(reply->json);
+  if (reply && reply->json) {
+    pinfold_glue_loan *loan = (pinfold_glue_loan *)(void *)reply->json - 1;
+    if (*loan) (void)ENTER(1, (pinfold_go_return_body(*loan), PINFOLD_OK));
+    free(loan);
+  }
   cleared(reply);
 }

@@ -12,6 +12,9 @@
 #define PINFOLD_HIDDEN __attribute__((visibility("hidden")))
 #endif
 
+/* It lies before a reply's JSON, and names the body if that is Go's memory. */
+typedef uint64_t pinfold_glue_loan;
+
 /* Go can't call a C function pointer by itself. */
 PINFOLD_HIDDEN void pinfold_glue_notify(pinfold_notify notify, uintptr_t data);
 

@@ -11,7 +11,6 @@ package main
 import "C"
 
 import (
-	"bytes"
 	"errors"
 	"math"
 	"os"
@@ -71,7 +70,7 @@ func pinfold_go_ready() {}
 //export pinfold_go_session_open
 func pinfold_go_session_open(out *C.pinfold_session) C.pinfold_status {
 	return guarded(func() C.pinfold_status {
-		*out = C.pinfold_session(sessions.add(service.NewSession(core.Host{Keeper: keeperPath})))
+		*out = C.pinfold_session(sessions.add(service.NewSession(dispatch.Config{Host: core.Host{Keeper: keeperPath}, BorrowsBodies: true})))
 		return C.PINFOLD_OK
 	})
 }
@@ -155,7 +154,7 @@ func pinfold_go_exchange(handle C.pinfold_inbox, json *C.char, jsonLen C.size_t,
 			if err := dispatch.CheckSize(int64(jsonLen), int64(bodyLen)); err != nil {
 				in.put(dispatch.Refusal(message, err))
 			} else {
-				in.session.Submit(in.open, message, bytes.Clone(unsafe.Slice((*byte)(body), bodyLen)), min(wait, longestHold), in.put)
+				in.session.Submit(in.open, message, unsafe.Slice((*byte)(body), bodyLen), min(wait, longestHold), in.put)
 			}
 		}
 		if out == nil {
@@ -164,8 +163,7 @@ func pinfold_go_exchange(handle C.pinfold_inbox, json *C.char, jsonLen C.size_t,
 		reply, err := in.take(wait - time.Since(called))
 		switch {
 		case err == nil:
-			copyOut(reply, out)
-			reply.Recycle()
+			handOut(reply, out)
 			return C.PINFOLD_OK
 		case errors.Is(err, errEmpty):
 			return C.PINFOLD_EMPTY
@@ -176,16 +174,3 @@ func pinfold_go_exchange(handle C.pinfold_inbox, json *C.char, jsonLen C.size_t,
 
 // longestHold bounds how long a job is served on the calling thread.
 const longestHold = 50 * time.Millisecond
-
-// copyOut puts a reply in one block of C memory, which starts at its JSON.
-func copyOut(reply dispatch.Reply, out *C.pinfold_reply) {
-	jsonLen, bodyLen := len(reply.JSON), reply.BodySize()
-	block := unsafe.Slice((*byte)(C.malloc(C.size_t(jsonLen+bodyLen+2))), jsonLen+bodyLen+2)
-	filled := append(append(block[:0], reply.JSON...), 0)
-	for _, part := range reply.Body {
-		filled = append(filled, part...)
-	}
-	block[len(filled)] = 0
-	out.json, out.json_len = (*C.char)(unsafe.Pointer(&block[0])), C.size_t(jsonLen)
-	out.body, out.body_len = (*C.uint8_t)(&block[jsonLen+1]), C.size_t(bodyLen)
-}

@@ -1,10 +1,9 @@
 package core
 
-import (
-	"math/bits"
-	"sync"
-	"unsafe"
-)
+import "github.com/pinfold-dev/pinfold/internal/buffers"
+
+// fullChunk is as much as is joined for a reader that is behind.
+const fullChunk = liveBacklog
 
 // Chunk is a piece of live output. The reader owns Data.
 type Chunk struct {
@@ -14,39 +13,21 @@ type Chunk struct {
 	// Binary says that Data is bytes as they were written, and not text.
 	Binary bool
 
-	// memory is the start of Data, if that has 1<<class bytes of room from a pool.
-	memory *byte
-	class  int
+	// memory is Data as it was made, whatever the reader does to that field.
+	memory []byte
 }
-
-// Chunks of these sizes, as powers of two, are pooled.
-const smallestClass, largestClass = 12, 20
-
-var chunkMemory [largestClass + 1]sync.Pool
 
 // Recycle gives Data back for later output, which spares a fast stream most of
 // its garbage. It is optional. Call it at most once, and use Data no more.
-func (c Chunk) Recycle() {
-	if c.memory != nil {
-		chunkMemory[c.class].Put(c.memory)
-	}
-}
+func (c Chunk) Recycle() { buffers.Put(c.memory) }
 
-// add appends a copy of data.
-func (c *Chunk) add(data []byte) {
-	size := len(c.Data) + len(data)
-	if size > cap(c.Data) {
-		old := *c
-		if c.class = bits.Len(uint(size - 1)); c.class < smallestClass || c.class > largestClass {
-			c.memory, c.Data = nil, make([]byte, 0, max(size, 2*len(old.Data)))
-		} else {
-			if c.memory, _ = chunkMemory[c.class].Get().(*byte); c.memory == nil {
-				c.memory = unsafe.SliceData(make([]byte, 1<<c.class))
-			}
-			c.Data = unsafe.Slice(c.memory, 1<<c.class)[:0]
-		}
-		c.Data = append(c.Data, old.Data...)
-		old.Recycle()
+// add appends a copy of both parts.
+func (c *Chunk) add(first, second []byte) {
+	if size := len(c.Data) + len(first) + len(second); size > cap(c.Data) {
+		// In large steps, since each copies all again. The C ABI adds a NUL.
+		grown := append(buffers.Get(max(size, min(5*len(c.Data), fullChunk))+1), c.Data...)
+		c.Recycle()
+		c.Data, c.memory = grown, grown
 	}
-	c.Data = append(c.Data, data...)
+	c.Data = append(append(c.Data, first...), second...)
 }

@@ -55,11 +55,12 @@ func newInput(pipe io.WriteCloser) *input {
 	return &input{pipe: pipe, closePipe: sync.OnceFunc(func() { pipe.Close() })}
 }
 
-func (in *input) feed(data []byte, thenClose bool) {
+// feed has write give the pipe Spec.Input, in the background.
+func (in *input) feed(write func(io.Writer), thenClose bool) {
 	in.fed = make(chan struct{})
 	in.closed.Store(thenClose)
 	go func() {
-		_, _ = in.pipe.Write(data) // a command need not read its input
+		write(in.pipe)
 		close(in.fed)
 		// Either this sees a Close that came while feeding, or that Close sees fed.
 		if in.closed.Load() {

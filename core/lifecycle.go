@@ -2,6 +2,7 @@ package core
 
 import (
 	"context"
+	"io"
 	"sync"
 	"syscall"
 	"time"
@@ -46,19 +47,36 @@ func (j *Job) attend(caller, runner context.Context, process *platform.Process, 
 			j.inputs[fd] = newInput(process.Input(fd))
 		}
 	}
-	if j.spec.Input != nil {
-		j.inputs[0].feed(j.spec.Input, j.spec.Stdin != Pipe)
+	if data := j.spec.Input; data != nil {
+		j.spec.Input = nil
+		write := func(pipe io.Writer) { _, _ = pipe.Write(data) } // a command need not read its input
+		if mode.CopyInput {
+			lent := &loan{rest: data}
+			defer lent.repay()
+			write = lent.writeTo
+		}
+		j.inputs[0].feed(write, j.spec.Stdin != Pipe)
 	}
 	if mode.AsRun {
 		j.eachInput((*input).finish) // a run's caller has no way to write
 	}
 
-	if mode.HoldThread > 0 && j.endsWithin(mode.HoldThread) {
+	switch {
+	case mode.HoldThread > 0 && j.endsWithin(mode.HoldThread):
 		j.supervise()
-	} else {
+	case mode.HoldThread == 0 && mode.AsRun && j.isSimple() && spareThread.TryLock():
+		go func() {
+			j.endsWithin(shortJob)
+			spareThread.Unlock()
+			j.supervise()
+		}()
+	default:
 		go j.supervise()
 	}
 }
+
+// spareThread stands in for a caller that can't lend its own, to one job at a time.
+var spareThread sync.Mutex
 
 // isSimple says that nothing needs the job to be under way before its output is taken.
 func (j *Job) isSimple() bool { return j.live == nil && j.idle == nil && j.spillPath == "" }

@@ -214,14 +214,11 @@ func (s *liveStream) enqueue(first, second []byte) {
 	if size == 0 || s.ended {
 		return
 	}
-	// Small writes are joined, so that they reach the reader in one piece.
-	const small = 64 << 10
-	if last := len(q.chunks) - 1; last < 0 || q.chunks[last].FD != s.fd || len(q.chunks[last].Data) >= small {
+	// Writes are joined, so that a reader that is behind catches up in few steps.
+	if last := len(q.chunks) - 1; last < 0 || q.chunks[last].FD != s.fd || len(q.chunks[last].Data)+size > fullChunk {
 		q.chunks = append(q.chunks, Chunk{FD: s.fd, Binary: q.format == LiveBytes})
 	}
-	chunk := &q.chunks[len(q.chunks)-1]
-	chunk.add(first)
-	chunk.add(second)
+	q.chunks[len(q.chunks)-1].add(first, second)
 	s.queued += size
 	q.changed.Broadcast()
 

@@ -81,7 +81,7 @@ func (r *ring) write(fd int, data []byte) {
 	}
 	if size := min(len(r.data)+len(data), ringSize); size > cap(r.data) {
 		// append's small steps would allocate five rings on the way to one.
-		r.data = append(make([]byte, 0, min(4*size, ringSize)), r.data...)
+		r.data = append(make([]byte, 0, min(8*size, ringSize)), r.data...)
 	}
 	for len(data) > 0 {
 		n := min(len(data), ringSize-len(r.data))

@@ -99,6 +99,9 @@ type LaunchMode struct {
 	// HoldThread lets Launch serve the job on the calling thread for this
 	// long. A job that ends within it is faster for that.
 	HoldThread time.Duration
+	// CopyInput makes Spec.Input the caller's again when Launch returns, and not
+	// only when the job has ended.
+	CopyInput bool
 }
 
 // Launch is for event loops and bindings. It takes the calling thread's

@@ -26,7 +26,9 @@ func newStream(j *Job, fd int) *stream {
 	spec, binary := j.spec, j.spec.Encoding == rawEncoding
 	s := &stream{job: j, fd: fd, live: j.live.stream(fd)}
 	encoding, _ := spec.textEncoding() // checked before the launch
-	if *spec.Clean || !encoding.IsUTF8() {
+	// What will never be cut is best decoded while the command still runs.
+	keepsAll := *spec.MaxOutputBytes == NoLimit && *spec.MaxOutputLines == NoLimit && !binary
+	if *spec.Clean || !encoding.IsUTF8() || keepsAll {
 		s.forResult = text.NewStream(encoding, *spec.Clean)
 	}
 	s.captured = capture.New(capture.Limits{

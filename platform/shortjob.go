@@ -43,22 +43,18 @@ func (p *Process) EndsWithin(d time.Duration, sink func(fd int, chunk []byte)) b
 		if spent >= d {
 			return false
 		}
-		active := watched
-		if p.pid == 0 {
-			active = watched[:1]
-		}
 		var err error
 		if alone && spent < quickpoll.Longest {
-			_, err = quickpoll.Poll(active, d-spent)
+			_, err = quickpoll.Poll(watched, d-spent)
 		} else {
-			_, err = unix.Poll(active, int((d-spent)/time.Millisecond)+1)
+			_, err = unix.Poll(watched, int((d-spent)/time.Millisecond)+1)
 		}
 		if errors.Is(err, unix.EINTR) {
 			continue
 		} else if err != nil {
 			return false
 		}
-		for fd, pipe := range active[1:] {
+		for fd, pipe := range pipes {
 			if pipe.Revents != 0 && !p.outputs[fd].copyOnce(pipe.Revents, func(chunk []byte) { sink(fd, chunk) }) {
 				pipes[fd].Fd = -1
 			}

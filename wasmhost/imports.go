@@ -61,7 +61,9 @@ func (i *instance) importRequest(stack []uint64) {
 	if i.turn.ctx.Err() != nil {
 		panic(interruption(i.turn.ctx))
 	}
-	i.turn.message = [2][][]byte{{reply.JSON}, reply.Body}
+	// The guest can read only its latest reply.
+	i.turn.reply.Recycle()
+	i.turn.reply, i.turn.message = reply, [2][][]byte{{reply.JSON}, reply.Body}
 	if size := uint64(reply.BodySize()); size > i.memory.limit {
 		panic(failure(Failed, "the plugin asked for %d bytes of output, and limits.memory_mb is %d", size, i.memory.limit>>20))
 	}

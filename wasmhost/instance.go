@@ -17,6 +17,7 @@ import (
 	"github.com/tetratelabs/wazero/sys"
 
 	"github.com/pinfold-dev/pinfold/core"
+	"github.com/pinfold-dev/pinfold/internal/dispatch"
 	"github.com/pinfold-dev/pinfold/wasmhost/internal/meter"
 	"github.com/pinfold-dev/pinfold/wasmhost/internal/mount"
 )
@@ -43,7 +44,9 @@ type turn struct {
 	tool string
 	// message is what the guest's next read copies: two parts, each in pieces.
 	message [2][][]byte
-	answer  []byte
+	// reply is the latest, whose memory message may use.
+	reply  dispatch.Reply
+	answer []byte
 	// stderr is how the guest's own stderr began, to explain its death.
 	stderr []byte
 }
@@ -126,7 +129,10 @@ func (s logStream) Write(data []byte) (int, error) {
 func (i *instance) serve(t turn, use func() (status uint64, err error)) (status uint32, answer []byte, err error) {
 	t.ctx = context.WithValue(t.ctx, instanceKey{}, i)
 	i.turn = t
-	defer func() { i.turn = turn{} }()
+	defer func() {
+		i.turn.reply.Recycle()
+		i.turn = turn{}
+	}()
 
 	disarm := context.AfterFunc(t.ctx, i.interrupt)
 	var returned uint64

@@ -1,7 +1,6 @@
 package wasmhost
 
 import (
-	"bytes"
 	"cmp"
 	"os"
 	"sync"
@@ -37,7 +36,7 @@ type deadline struct {
 }
 
 func (i *instance) newGate() *gate {
-	session := dispatch.NewSession(dispatch.Config{Admit: func(r *dispatch.Request) error {
+	session := dispatch.NewSession(dispatch.Config{BorrowsBodies: true, Admit: func(r *dispatch.Request) error {
 		refusal := i.admit(r)
 		i.gate.judged, i.gate.refusal = true, refusal
 		i.audit(r.Op, refusal)
@@ -57,7 +56,7 @@ func (i *instance) request(message, body []byte) dispatch.Reply {
 		i.audit("", refusal)
 		return dispatch.Refusal(message, onWire(refusal))
 	}
-	reply := g.session.Call(i.turn.ctx, message, bytes.Clone(body))
+	reply := g.session.Call(i.turn.ctx, message, body)
 	switch {
 	case reply.JSON == nil: // it had no id, which is refused, but a guest must hear of it
 		return dispatch.Refusal(message, cmp.Or(g.refusal, onWire(errClosed)))

@@ -200,7 +200,7 @@ func nextChunk(ctx context.Context, job *heldJob, r *Request) (Answer, error) {
 		if fields.FD, fields.Binary = chunk.FD, chunk.Binary; errors.Is(err, io.EOF) {
 			fields.Done, err = true, nil
 		}
-		return Answer{OK: &fields, Body: [][]byte{chunk.Data}, chunk: chunk}, err
+		return Answer{OK: &fields, Body: [][]byte{chunk.Data}, owned: true}, err
 	}
 	// A turn lasts until its reply is out, so that no reply overtakes another.
 	before, done := job.joinLine("next", r.FDs...)

@@ -131,7 +131,9 @@ func (s *Session) launch(ctx context.Context, r *Request, mode core.LaunchMode) 
 	if r.Canceled {
 		ctx = alreadyCanceled()
 	}
+	mode.CopyInput = s.config.BorrowsBodies
 	job, err := runner.Launch(ctx, *r.Spec, mode)
+	r.Body, r.Spec.Input = nil, nil // the request outlasts the loan
 	if err == nil && r.Launched != nil {
 		r.Launched(job)
 	}
@@ -159,7 +161,11 @@ func run(ctx context.Context, s *Session, r *Request) (Answer, error) {
 	if r.Document {
 		return awaitResult(context.Background(), job, documentAnswer)
 	}
-	return awaitResult(context.Background(), job, resultAnswer)
+	return awaitResult(context.Background(), job, func(result *core.Result, err error) (Answer, error) {
+		answer, err := resultAnswer(result, err)
+		answer.owned = true // a run has no handle to ask again with
+		return answer, err
+	})
 }
 
 // awaitResult answers at once if it can, which spares a goroutine and a wake-up.

@@ -1,12 +1,12 @@
 package dispatch
 
 import (
+	"bytes"
 	"errors"
 	"reflect"
 	"slices"
 	"strings"
 	"time"
-	"unsafe"
 
 	"github.com/go-json-experiment/json"
 	"github.com/go-json-experiment/json/jsontext"
@@ -124,6 +124,10 @@ func (s *Session) decode(message, body []byte) (*Request, Handler, error) {
 	if err := r.takeHost(); err != nil {
 		return r, nil, err
 	}
+	// A launch copies only the input that the command doesn't take at once.
+	if s.config.BorrowsBodies && r.Op != "run" && r.Op != "start" {
+		r.Body = bytes.Clone(r.Body)
+	}
 	if r.Options != nil {
 		r.Spec = r.Options.spec(r.Caller, r.Body)
 	}
@@ -160,9 +164,7 @@ func (r *Request) takeHost() error {
 	} else if env == nil {
 		return nil
 	}
-	// The session owns these bytes and never writes to them, so they can back strings.
-	block := unsafe.String(unsafe.SliceData(env), len(env))
-	r.Caller.Env = slices.DeleteFunc(strings.Split(block, "\x00"), func(entry string) bool { return entry == "" })
+	r.Caller.Env = slices.DeleteFunc(strings.Split(string(env), "\x00"), func(entry string) bool { return entry == "" })
 	return nil
 }
 

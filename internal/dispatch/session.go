@@ -4,14 +4,11 @@ package dispatch
 
 import (
 	"context"
-	"fmt"
 	"io"
 	"maps"
 	"slices"
 	"sync"
 	"time"
-
-	"github.com/go-json-experiment/json"
 
 	"github.com/pinfold-dev/pinfold/core"
 )
@@ -35,41 +32,13 @@ type Config struct {
 	Admit func(*Request) error
 	// Extensions are further ops. Their handlers call Request.Decode.
 	Extensions map[string]Handler
+	// BorrowsBodies says that a request's body is the caller's again once Submit or Call returns.
+	BorrowsBodies bool
 }
 
 // Handler does the part of a request that must keep its order, or needs the
 // client's thread. It must not block: what waits goes in Answer.Later.
 type Handler func(ctx context.Context, s *Session, r *Request) (Answer, error)
-
-// Answer is a handler's reply, or the way to get it.
-type Answer struct {
-	// OK is marshalled as JSON. Nil is an empty object.
-	OK    any
-	Body  [][]byte
-	Later func() (Answer, error)
-
-	chunk core.Chunk
-}
-
-// Reply is a message for the client. Its body is the parts of Body, joined.
-type Reply struct {
-	JSON []byte
-	Body [][]byte
-
-	chunk core.Chunk
-}
-
-// Recycle is for a transport that has copied the body, and uses it no more.
-func (r Reply) Recycle() { r.chunk.Recycle() }
-
-// BodySize is the length of the joined body.
-func (r Reply) BodySize() int {
-	size := 0
-	for _, part := range r.Body {
-		size += len(part)
-	}
-	return size
-}
 
 // Session is one client's runners, jobs and open requests. It is safe for
 // concurrent use.
@@ -99,8 +68,9 @@ func NewSession(config Config) *Session {
 }
 
 // Submit starts a request, and calls deliver once with its reply, unless it has
-// no id. It may do that before it returns. It owns body from here on, but not
-// message. It blocks for at most hold, which a short job can use to finish.
+// no id. It may do that before it returns. It owns body from here on, unless
+// the session only borrows those, and never message.
+// It waits for at most hold, which a short job can use to finish.
 func (s *Session) Submit(ctx context.Context, message, body []byte, hold time.Duration, deliver func(Reply)) {
 	if later := s.begin(ctx, message, body, hold, deliver); later != nil {
 		go later()
@@ -185,24 +155,6 @@ func Protect(step func() (Answer, error)) (answer Answer, err error) {
 		}
 	}()
 	return step()
-}
-
-func encodeReply(id uint64, answer Answer, err error) Reply {
-	reply := struct {
-		ID    uint64 `json:"id"`
-		OK    any    `json:"ok,omitzero"`
-		Error *Error `json:"error,omitzero"`
-	}{ID: id, OK: answer.OK}
-	if err != nil {
-		reply.OK, reply.Error, answer.Body = nil, Describe(err), nil
-	} else if reply.OK == nil {
-		reply.OK = struct{}{}
-	}
-	message, err := json.Marshal(&reply, lenientText)
-	if err != nil {
-		return encodeReply(id, Answer{}, fmt.Errorf("cannot encode the reply: %w", err))
-	}
-	return Reply{JSON: message, Body: answer.Body, chunk: answer.chunk}
 }
 
 // Hold makes value the handle of the request. If it is an io.Closer, the

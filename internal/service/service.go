@@ -3,13 +3,13 @@
 package service
 
 import (
-	"github.com/pinfold-dev/pinfold/core"
 	"github.com/pinfold-dev/pinfold/internal/dispatch"
 	"github.com/pinfold-dev/pinfold/internal/threads"
 )
 
 // NewSession returns a session with every op that a trusted client may use.
-func NewSession(host core.Host) *dispatch.Session {
+func NewSession(config dispatch.Config) *dispatch.Session {
 	threads.Settle()
-	return dispatch.NewSession(dispatch.Config{Host: host, Extensions: pluginOps()})
+	config.Extensions = pluginOps()
+	return dispatch.NewSession(config)
 }

@@ -9,7 +9,6 @@ import (
 
 	"github.com/stretchr/testify/require"
 
-	"github.com/pinfold-dev/pinfold/core"
 	"github.com/pinfold-dev/pinfold/internal/dispatch"
 )
 
@@ -19,7 +18,7 @@ func frame(message string) string {
 
 func serveText(stream string) (string, error) {
 	var out bytes.Buffer
-	session, replies := NewSession(core.Host{}), NewReplyWriter(&out)
+	session, replies := NewSession(dispatch.Config{}), NewReplyWriter(&out)
 	err := ReadRequests(strings.NewReader(stream), session, replies.Write)
 	session.Close()
 	replies.Flush(time.Minute)

@@ -34,7 +34,7 @@ func (c client) submit(message, body string) <-chan string {
 // withBash gives a client that is in dir, and has the plugin as handle 1.
 func withBash(t *testing.T) (c client, dir string) {
 	dir = project(t, shellPolicy)
-	c = client{service.NewSession(core.Host{Dir: dir})}
+	c = client{service.NewSession(dispatch.Config{Host: core.Host{Dir: dir}})}
 	t.Cleanup(c.Close)
 	load := fmt.Sprintf(`{"id":1,"op":"plugin.load","path":%q,"policy_path":"policy.json","audit":true}`, built(t, "plugins/bash.wasm"))
 	require.Contains(t, <-c.submit(load, ""), `"tools":[{"name":"bash"`)
@@ -109,7 +109,7 @@ func TestCallsOfOneInstanceKeepTheirOrder(t *testing.T) {
 	build.Dir, build.Env = programs.Path(), append(os.Environ(), "GOOS=wasip1", "GOARCH=wasm")
 	output, err := build.CombinedOutput()
 	require.NoError(t, err, "%s", output)
-	c := client{service.NewSession(core.Host{})}
+	c := client{service.NewSession(dispatch.Config{})}
 	defer c.Close()
 	require.Contains(t, <-c.submit(fmt.Sprintf(`{"id":1,"op":"plugin.load","path":%q}`, guest), ""), `"tools"`)
 

@@ -73,7 +73,7 @@ static napi_value new_string(napi_env env, const char *text, size_t size) {
 static napi_value new_buffer(napi_env env, size_t size, char **data) {
   napi_value value;
   if (napi.create_buffer(env, size, (void **)data, &value) == napi_ok) return value;
-  return fail(env, "ERR_BUFFER_TOO_LARGE", "the output is too long for a Buffer");
+  return fail(env, "ERR_BUFFER_TOO_LARGE", "the environment is too long for a Buffer");
 }
 
 static int64_t integer(napi_env env, napi_value value) {
@@ -131,17 +131,22 @@ static napi_value js_release(napi_env env, napi_callback_info info) {
   return NULL;
 }
 
-/* The part of the reply's body between two offsets, both held within it. It is
- * a copy, because Electron refuses a Buffer over memory that isn't V8's. */
-static napi_value js_bytes(napi_env env, napi_callback_info info) {
+/* Copies the reply's body from an offset on into a Buffer, as far as both reach,
+ * since Electron refuses a Buffer over memory that isn't V8's. */
+static napi_value js_copy(napi_env env, napi_callback_info info) {
   arguments a = arguments_of(env, info);
-  uint64_t start = integer(env, a.values[0]), end = integer(env, a.values[1]);
-  if (end > a.c->reply.body_len) end = a.c->reply.body_len;
-  size_t size = start < end ? end - start : 0;
-  char *data;
-  napi_value buffer = new_buffer(env, size, &data);
-  if (buffer && size) memcpy(data, a.c->reply.body + start, size);
-  return buffer;
+  uint64_t start = integer(env, a.values[0]), end = a.c->reply.body_len;
+  size_t size = 0;
+  void *data = NULL;
+  napi.get_buffer_info(env, a.values[1], &data, &size);
+  if (start < end && size) memcpy(data, a.c->reply.body + start, size < end - start ? size : end - start);
+  return NULL;
+}
+
+static napi_value js_size(napi_env env, napi_callback_info info) {
+  napi_value size = NULL;
+  napi.create_int64(env, (int64_t)arguments_of(env, info).c->reply.body_len, &size);
+  return size;
 }
 
 static napi_value js_ref(napi_env env, napi_callback_info info) {
@@ -239,7 +244,7 @@ static napi_value js_open(napi_env env, napi_callback_info info) {
   napi.create_object(env, &methods);
 #define METHOD(name) define(env, methods, #name, js_##name, c);
   METHOD(send) METHOD(take) METHOD(call) METHOD(wait) METHOD(release)
-  METHOD(bytes) METHOD(ref) METHOD(unref) METHOD(environment)
+  METHOD(copy) METHOD(size) METHOD(ref) METHOD(unref) METHOD(environment)
   return methods;
 }
 

@@ -25,6 +25,7 @@ enum { napi_ok = 0, napi_tsfn_nonblocking = 0 };
   X(call_threadsafe_function, (napi_threadsafe_function, void *, int))                             \
   X(create_buffer, (napi_env, size_t, void **, napi_value *))                                      \
   X(create_function, (napi_env, const char *, size_t, napi_callback, void *, napi_value *))        \
+  X(create_int64, (napi_env, int64_t, napi_value *))                                               \
   X(create_object, (napi_env, napi_value *))                                                       \
   X(create_string_utf8, (napi_env, const char *, size_t, napi_value *))                            \
   X(create_threadsafe_function, (napi_env, napi_value, napi_value, napi_value, size_t, size_t,     \

@@ -14,7 +14,8 @@ const { toError } = require("./errors.js");
  * @property {(json: string, body: Uint8Array, timeoutMs: number) => string | undefined} call
  * @property {(timeoutMs: number) => string | undefined} wait For the reply to a `call`.
  * @property {() => void} release
- * @property {Body["bytes"]} bytes
+ * @property {() => number} size Of the body.
+ * @property {(start: number, into: Buffer) => void} copy
  * @property {() => void} ref
  * @property {() => void} unref
  * @property {() => Buffer | undefined} environment The C one, on a Unix main thread.
@@ -39,9 +40,11 @@ class Library extends Connection {
   /** @type {Body} */
   #body = {
     // Buffer decodes UTF-8 several times faster than Node-API does, which pays for the copy.
-    text: (start, end) => this.#native.bytes(start, end).toString(),
-    bytes: (start, end) => this.#native.bytes(start, end),
+    text: (start, end) => (start === end ? "" : this.#copy(start, end, (size) => this.#scratchOf(size)).toString()),
+    bytes: (start, end) => this.#copy(start, end, Buffer.allocUnsafeSlow),
   };
+  /** @type {WeakRef<Buffer> | undefined} Text passes through it, since fresh memory costs more than the copy. */
+  #scratch;
   #launches = 0;
   /** @type {Map<number | undefined, {message: Message, body: Uint8Array}>} */
   #deferred = new Map();
@@ -127,6 +130,27 @@ class Library extends Connection {
     return (this.#envIsNative && this.#native.environment()) || super.environment();
   }
 
+  /**
+   * @param {number} start
+   * @param {number} end
+   * @param {(size: number) => Buffer} allocate
+   */
+  #copy(start, end, allocate) {
+    const buffer = allocate(Math.max(0, Math.min(end, this.#native.size()) - start));
+    this.#native.copy(start, buffer);
+    return buffer;
+  }
+
+  /** @param {number} size */
+  #scratchOf(size) {
+    let scratch = this.#scratch?.deref();
+    if (!scratch || scratch.length < size) {
+      scratch = Buffer.allocUnsafeSlow(size);
+      this.#scratch = new WeakRef(scratch);
+    }
+    return scratch.subarray(0, size);
+  }
+
   /** A function of its own, because V8 looks for a termination on entering one, but seldom in a loop. */
   #block() {
     return this.#native.wait(BLOCK_MS);
@@ -147,6 +171,7 @@ class Library extends Connection {
         this.#takenThisTurn++;
         this.deliver(JSON.parse(json), this.#body);
       }
+      this.#native.release();
       this.#repliesWaiting = json !== undefined && this.pending.size > 0;
     }
   }

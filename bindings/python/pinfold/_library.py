@@ -289,8 +289,8 @@ class LibrarySession:
     def takes_work(self) -> bool:
         return self.pid == self._getpid() and not self.ended
 
-    def describe_host(self, env_size: int) -> str:
-        return f',"host":{{"env_size":{env_size}}}'
+    def describe_host(self, env: str) -> str:
+        return f',"host":{{{env}}}'
 
     def exchange(self) -> Exchange:
         try:

@@ -6,7 +6,7 @@ from . import _blocking, _session
 from ._errors import ClosedError
 from ._result import Capabilities
 from ._spec import dump_command, dump_spec, environment
-from ._wire import frame, unwrap
+from ._wire import dump_base64, frame, unwrap
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -21,6 +21,8 @@ _PYTHON_OPTIONS = frozenset(("check", "on_stdout", "on_stderr", "live", "live_fo
 _STREAMS = {"stdout": 1, "stderr": 2}
 # A server that is replaced this often in one call won't get better.
 ATTEMPTS = 8
+# A longer input is not copied just to put the environment before it.
+_LONGEST_JOINED_INPUT = 256 * 1024
 
 
 class Launch:
@@ -120,7 +122,11 @@ class Scope:
     def address(self, session: Session, members: str, data: bytes) -> tuple[str, bytes]:
         """Complete a request with this Runner and the host as it is now."""
         block = environment()
-        return members + self._member(session) + session.describe_host(len(block)), block + data
+        if len(data) <= _LONGEST_JOINED_INPUT:
+            env, data = f'"env_size":{len(block)}', block + data
+        else:
+            env = f'"env":{dump_base64(block)}'
+        return members + self._member(session) + session.describe_host(env), data
 
     def _member(self, session: Session) -> str:
         if self._spec is None:

@@ -115,7 +115,7 @@ class StdioSession:
                 return not isinstance(error, PermissionError)
         return True
 
-    def describe_host(self, env_size: int) -> str:
+    def describe_host(self, env: str) -> str:
         thread = f',"thread":{get_native_id()}' if sys.platform == "linux" else ""
         try:
             cwd = os.getcwd()
@@ -123,7 +123,7 @@ class StdioSession:
             if sys.platform != "linux":
                 raise
             cwd = f"/proc/{self.pid}/cwd"  # A directory that has been removed has no other name.
-        return f',"host":{{"env_size":{env_size},"cwd":{dump_os_text(cwd, "cwd")}{thread}}}'
+        return f',"host":{{{env},"cwd":{dump_os_text(cwd, "cwd")}{thread}}}'
 
     def exchange(self) -> Exchange:
         return Exchange(self)

@@ -110,9 +110,13 @@ def dump_text(data: object, option: str) -> str:
     try:
         return quote(data.decode())
     except UnicodeDecodeError:
-        from binascii import b2a_base64
+        return f'{{"base64":{dump_base64(data)}}}'
 
-        return f'{{"base64":"{b2a_base64(data, newline=False).decode()}"}}'
+
+def dump_base64(data: bytes) -> str:
+    from binascii import b2a_base64
+
+    return f'"{b2a_base64(data, newline=False).decode()}"'
 
 
 def to_seconds(duration: object, option: str) -> float:

@@ -3,9 +3,12 @@ package capture
 
 import (
 	"bytes"
+	"runtime"
+	"slices"
 	"unicode/utf8"
 
 	"github.com/pinfold-dev/pinfold/core/internal/text"
+	"github.com/pinfold-dev/pinfold/internal/buffers"
 )
 
 // Keep is the part of too much output that is returned.
@@ -171,30 +174,45 @@ func (b *Buffer) measure() {
 func (b *Buffer) Finish() (kept []byte, truncated bool) {
 	defer b.free()
 	if b.total <= b.limits.Bytes && b.Lines() <= b.limits.Lines {
-		whole := join(nil, b.filling.data, b.head, b.tail)
-		if b.limits.Binary || b.limits.Valid || utf8.Valid(whole) {
-			return whole, false
+		if kept = b.join(!b.limits.Binary && !b.limits.Valid); int64(len(kept)) <= b.limits.Bytes {
+			return kept, false
 		}
-		if repaired := text.AppendRepaired(make([]byte, 0, len(whole)+len(whole)/8), whole); int64(len(repaired)) <= b.limits.Bytes {
-			return repaired, false
-		}
+		buffers.Put(kept)
 	}
 
-	raw := scratch.Get().(*[]byte)
-	defer scratch.Put(raw)
-	*raw = join(*raw, b.filling.data, b.head, b.tail)
-	start, end := *raw, *raw
+	raw := b.join(false)
+	defer buffers.Put(raw)
+	start, end := raw, raw
 	if b.dropped {
 		start, end = start[:b.head.size], end[b.head.size:]
 	}
 	return b.limits.cut(start, end, b.total), true
 }
 
-func (b *Buffer) free() {
-	for _, list := range [][]block{b.head.list, b.tail.list, {b.filling}} {
-		for _, used := range list {
-			used.free()
+// join copies all that is held. It repairs block by block, so that a few invalid
+// bytes don't slow down the rest.
+func (b *Buffer) join(repair bool) []byte {
+	all := buffers.Get(int(b.head.size+b.tail.size) + len(b.filling.data))
+	var decoder text.Stream
+	for i, held := range b.held() {
+		if repair {
+			held.data = decoder.Convert(held.data)
 		}
+		all = buffers.Append(all, held.data)
+		// A copy can't be preempted, so a collection would spin on a long run
+		// of them, and hold up the other jobs.
+		if i%64 == 63 {
+			runtime.Gosched()
+		}
+	}
+	return buffers.Append(all, decoder.Flush())
+}
+
+func (b *Buffer) held() []block { return slices.Concat(b.head.list, b.tail.list, []block{b.filling}) }
+
+func (b *Buffer) free() {
+	for _, used := range b.held() {
+		buffers.Put(used.data)
 	}
 	b.head, b.tail, b.filling = blocks{}, blocks{}, block{}
 }

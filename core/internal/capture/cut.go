@@ -6,6 +6,7 @@ import (
 	"unicode/utf8"
 
 	"github.com/pinfold-dev/pinfold/core/internal/text"
+	"github.com/pinfold-dev/pinfold/internal/buffers"
 )
 
 // minBesideMarker is the least room for output that a marker must leave: any
@@ -43,7 +44,7 @@ func (l Limits) cut(start, end []byte, total int64) []byte {
 	}
 
 	if l.Binary {
-		return bytes.Join([][]byte{head, tail}, nil)
+		return append(append(buffers.Get(len(head)+len(tail)), head...), tail...)
 	}
 	var between string
 	if marked {
@@ -56,7 +57,7 @@ func (l Limits) cut(start, end []byte, total int64) []byte {
 			between = "\n" + between
 		}
 	}
-	kept := make([]byte, 0, len(head)+len(between)+len(tail))
+	kept := buffers.Get(len(head) + len(between) + len(tail))
 	kept = append(text.AppendRepaired(kept, head), between...)
 	return text.AppendRepaired(kept, tail)
 }
@@ -113,7 +114,7 @@ func (l Limits) prefix(raw []byte) []byte {
 		return raw[:n]
 	}
 	n, _ = characterAround(raw, n)
-	if !utf8.Valid(raw[:n]) {
+	if !text.Valid(raw[:n]) {
 		n = 0
 		for left := l.Bytes; n < len(raw); {
 			size, decoded := text.Character(raw[n:])

@@ -37,7 +37,7 @@ func (d *decoder) decode(raw []byte, last bool) []byte {
 			raw, d.partial = raw[:i], append(d.partial, raw[i:]...)
 		}
 	}
-	if utf8.Valid(raw) {
+	if Valid(raw) {
 		return raw
 	}
 	d.out = AppendRepaired(d.out[:0], raw)

@@ -5,6 +5,7 @@ import (
 	"io"
 	"unicode/utf8"
 
+	vectorized "github.com/segmentio/asm/utf8"
 	"golang.org/x/text/encoding/unicode"
 	"golang.org/x/text/transform"
 )
@@ -12,6 +13,9 @@ import (
 // ReplacementSize is the size of U+FFFD, which stands for the longest start of a
 // valid sequence. Repair never shrinks text, and grows it by this factor at most.
 const ReplacementSize = int64(len("\uFFFD"))
+
+// Valid is utf8.Valid, and ten times as fast on text that isn't ASCII.
+func Valid(p []byte) bool { return vectorized.Valid(p) }
 
 // Character gives the raw and repaired sizes of the first character in p.
 func Character(p []byte) (raw int, repaired int64) {
@@ -33,7 +37,7 @@ func Character(p []byte) (raw int, repaired int64) {
 
 // RepairedSize is how much AppendRepaired adds.
 func RepairedSize(p []byte) int64 {
-	if utf8.Valid(p) {
+	if Valid(p) {
 		return int64(len(p))
 	}
 	size, _ := io.Copy(io.Discard, unicode.UTF8.NewDecoder().Reader(bytes.NewReader(p))) // it takes any bytes
@@ -42,7 +46,7 @@ func RepairedSize(p []byte) int64 {
 
 // AppendRepaired appends p as valid UTF-8.
 func AppendRepaired(dst, p []byte) []byte {
-	if utf8.Valid(p) {
+	if Valid(p) {
 		return append(dst, p...)
 	}
 	dst, _, _ = transform.Append(unicode.UTF8.NewDecoder(), dst, p) // it takes any bytes
