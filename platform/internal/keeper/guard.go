@@ -90,9 +90,11 @@ func startKeeper(host int) (pid, released int, err error) {
 		return 0, 0, err
 	}
 	defer unix.Close(release[1])
-	pid, err = syscall.ForkExec(ownExecutable(), []string{link.KeeperName}, &syscall.ProcAttr{
-		Env:   os.Environ(),
-		Files: []uintptr{0, 1, 2, link.SocketFD, uintptr(hostDeath), uintptr(release[1])},
+	withMonitorsSlack(func(env []string) {
+		pid, err = syscall.ForkExec(ownExecutable(), []string{link.KeeperName}, &syscall.ProcAttr{
+			Env:   env,
+			Files: []uintptr{0, 1, 2, link.SocketFD, uintptr(hostDeath), uintptr(release[1])},
+		})
 	})
 	return pid, release[0], err
 }

@@ -37,7 +37,7 @@ func keep(int) {
 	hello := link.Hello{Version: version.Number, PID: os.Getpid()}
 	k := new(keeper)
 	k.inbox.AcceptFiles()
-	if err := errors.Join(tree.Adopt(), k.watchSignals()); err != nil {
+	if err := errors.Join(restoreSlack(), tree.Adopt(), k.watchSignals()); err != nil {
 		hello.Refusal = err.Error()
 	}
 	threads.Reserve(spareThreads)
