@@ -22,6 +22,7 @@ var readBuffers = sync.Pool{New: func() any { return new(readBuffer) }}
 
 // Output is the host's end of a pipe that the job writes.
 type Output struct {
+	// fd is -1 once it is closed.
 	fd       int
 	finished atomic.Bool
 	widened  bool
@@ -35,6 +36,9 @@ type Output struct {
 // Copy hands all that arrives to sink, until end of file or Finish. A chunk is
 // valid only during the call.
 func (o *Output) Copy(sink func(chunk []byte)) {
+	if o.fd < 0 {
+		return
+	}
 	o.mu.Lock()
 	if !o.finished.Load() {
 		o.file = os.NewFile(uintptr(o.fd), "output")
@@ -103,13 +107,14 @@ func (o *Output) Finish() {
 	}
 }
 
-// close comes after Copy has returned, so no read can meet a reused number.
+// close comes before Copy begins or after it has returned, so no read can meet a reused number.
 func (o *Output) close() {
 	if o.file != nil {
 		o.file.Close()
-	} else {
+	} else if o.fd >= 0 {
 		unix.Close(o.fd)
 	}
+	o.fd = -1
 }
 
 // input is the host's end of a pipe that the job reads. os.File makes Close

@@ -56,6 +56,8 @@ func (p *Process) EndsWithin(d time.Duration, sink func(fd int, chunk []byte)) b
 		}
 		for fd, pipe := range pipes {
 			if pipe.Revents != 0 && !p.outputs[fd].copyOnce(pipe.Revents, func(chunk []byte) { sink(fd, chunk) }) {
+				// Now, while the keeper reaps, and not once the caller could have its result.
+				p.outputs[fd].close()
 				pipes[fd].Fd = -1
 			}
 		}
@@ -83,7 +85,7 @@ func (p *Process) handleRead() {
 // copyOnce acts on what poll said of the pipe, and says whether more may come.
 func (o *Output) copyOnce(events int16, sink func([]byte)) bool {
 	if events&unix.POLLIN == 0 {
-		return false
+		return false // it is empty, and has no writer
 	}
 	buffer := readBuffers.Get().(*readBuffer)
 	defer readBuffers.Put(buffer)
