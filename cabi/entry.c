@@ -1,5 +1,6 @@
 /* The exported functions. They are C so that the checks that must come before
  * any Go code can, and so that pinfold.h is their one declaration. */
+#include <stdatomic.h>
 #include <stdlib.h>
 #include <string.h>
 
@@ -23,6 +24,15 @@ static int valid_request(const char *json, size_t json_len, const uint8_t *body,
 static int cleared(pinfold_reply *reply) {
   if (reply) memset(reply, 0, sizeof *reply);
   return reply != NULL;
+}
+
+/* A freed body that Go has yet to get back. Race: whoever swaps it out is the only one to have it. */
+static _Atomic pinfold_glue_loan left_loan;
+
+static pinfold_status exchange(pinfold_inbox inbox, const char *json, size_t json_len, const uint8_t *body,
+                               size_t body_len, int32_t timeout_ms, pinfold_reply *reply) {
+  return pinfold_go_exchange(inbox, (char *)json, json_len, (uint8_t *)body, body_len, timeout_ms, reply,
+                             atomic_exchange(&left_loan, 0));
 }
 
 void pinfold_glue_notify(pinfold_notify notify, uintptr_t data) { notify((void *)data); }
@@ -59,28 +69,29 @@ PINFOLD_EXPORT pinfold_status pinfold_watch_socket(pinfold_inbox inbox, intptr_t
 
 PINFOLD_EXPORT pinfold_status pinfold_send(pinfold_inbox inbox, const char *json, size_t json_len,
                                            const uint8_t *body, size_t body_len) {
-  return ENTER(valid_request(json, json_len, body, body_len),
-               pinfold_go_exchange(inbox, (char *)json, json_len, (uint8_t *)body, body_len, 0, NULL));
+  return ENTER(valid_request(json, json_len, body, body_len), exchange(inbox, json, json_len, body, body_len, 0, NULL));
 }
 
 PINFOLD_EXPORT pinfold_status pinfold_receive(pinfold_inbox inbox, int32_t timeout_ms,
                                               pinfold_reply *reply) {
   int valid = cleared(reply);
-  return ENTER(valid, pinfold_go_exchange(inbox, NULL, 0, NULL, 0, timeout_ms, reply));
+  return ENTER(valid, exchange(inbox, NULL, 0, NULL, 0, timeout_ms, reply));
 }
 
 PINFOLD_EXPORT pinfold_status pinfold_call(pinfold_inbox inbox, const char *json, size_t json_len,
                                            const uint8_t *body, size_t body_len, int32_t timeout_ms,
                                            pinfold_reply *reply) {
   int valid = cleared(reply) && valid_request(json, json_len, body, body_len);
-  return ENTER(valid, pinfold_go_exchange(inbox, (char *)json, json_len, (uint8_t *)body, body_len,
-                                          timeout_ms, reply));
+  return ENTER(valid, exchange(inbox, json, json_len, body, body_len, timeout_ms, reply));
 }
 
 PINFOLD_EXPORT void pinfold_free(pinfold_reply *reply) {
   if (reply && reply->json) {
     pinfold_glue_loan *loan = (pinfold_glue_loan *)(void *)reply->json - 1;
-    if (*loan) (void)ENTER(1, (pinfold_go_return_body(*loan), PINFOLD_OK));
+    /* A stream's chunks go back with the next call, which spares each a call of its own. */
+    enum { longest_left = 1 << 20 };
+    pinfold_glue_loan due = *loan && reply->body_len <= longest_left ? atomic_exchange(&left_loan, *loan) : *loan;
+    if (due) (void)ENTER(1, (pinfold_go_return_body(due), PINFOLD_OK));
     free(loan);
   }
   cleared(reply);

@@ -138,12 +138,15 @@ func pinfold_go_watch(handle C.pinfold_inbox, notify C.pinfold_notify, data C.ui
 }
 
 // pinfold_go_exchange sends a request if there is one, and receives a reply if
-// there is a place for it.
+// there is a place for it. It first takes back a freed body, if there is one.
 //
 //export pinfold_go_exchange
 func pinfold_go_exchange(handle C.pinfold_inbox, json *C.char, jsonLen C.size_t, body *C.uint8_t, bodyLen C.size_t,
-	timeoutMS C.int32_t, out *C.pinfold_reply,
+	timeoutMS C.int32_t, out *C.pinfold_reply, freed C.pinfold_glue_loan,
 ) C.pinfold_status {
+	if freed != 0 {
+		pinfold_go_return_body(freed)
+	}
 	return withInbox(handle, func(in *inbox) C.pinfold_status {
 		called, wait := time.Now(), time.Duration(timeoutMS)*time.Millisecond
 		if timeoutMS < 0 {
