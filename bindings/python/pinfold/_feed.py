@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections import deque
 from contextlib import suppress
-from io import StringIO
+from io import BytesIO
 from itertools import repeat
 from operator import itemgetter
 
@@ -20,7 +20,7 @@ if TYPE_CHECKING:
     from typing import Any
 
     from ._session import Session
-    from ._wire import Fields, Reply
+    from ._wire import Body, Fields, Reply
 
 # How much unread output a wait sets aside for a later iteration.
 BACKLOG_BYTES = 16 * 1024 * 1024
@@ -51,11 +51,13 @@ class Chunk(tuple["str | int", "Any"]):
 class Piece:
     """One reply's output. Its items are handed out once, across all iterations."""
 
-    def __init__(self, fd: int, data: Any, by_line: bool, offset: int) -> None:
-        self.fd = fd
+    def __init__(self, fields: Fields, body: Body, by_line: bool, offset: int) -> None:
+        self.fd: int = fields["fd"]
         self.offset = offset
-        # Unlike splitlines, this splits at newlines alone, and is faster.
-        self.items: Iterator[Any] = StringIO(data, newline="\n") if by_line else iter((data,))
+        # Unlike splitlines, BytesIO splits at newlines alone.
+        self.items: Iterator[Any] = (
+            map(bytes.decode, BytesIO(body)) if by_line else iter((decode(body, fields["binary"]),))
+        )
 
     def chunks(self) -> Iterator[Chunk]:
         # No Python code runs for each item, and none is taken ahead of its turn.
@@ -180,8 +182,7 @@ class Feed:
             self._error = message.get("error")
             self._ended = True
         else:
-            data = decode(body, fields["binary"])
-            self._backlog.append(Piece(fields["fd"], data, self._by_line, self._fetched_bytes))
+            self._backlog.append(Piece(fields, body, self._by_line, self._fetched_bytes))
             self._fetched_bytes += len(body) + _PIECE_OVERHEAD_BYTES
         self._fetches.discard(message["id"])
         self._wake_all()
