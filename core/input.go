@@ -41,6 +41,24 @@ func (j *Job) Input(fd int) (io.WriteCloser, error) {
 	return nil, badOption("fd", "%d is not one of the job's input pipes", fd)
 }
 
+// Offer is for event loops. It writes as much to input pipe fd as that takes at
+// once, which is nothing on Windows, and leaves any error for a Write of the rest.
+func (j *Job) Offer(fd int, data []byte) (written int) {
+	if _, err := j.Input(fd); err != nil {
+		return 0
+	}
+	in := j.inputs[fd]
+	pipe, ok := in.pipe.(interface{ Offer([]byte) int })
+	if !ok || in.fed != nil && !happened(in.fed) || !in.writing.TryLock() {
+		return 0
+	}
+	defer in.writing.Unlock()
+	if in.closed.Load() {
+		return 0
+	}
+	return pipe.Offer(data)
+}
+
 // input puts a pipe's writers in line behind Spec.Input.
 type input struct {
 	pipe io.WriteCloser

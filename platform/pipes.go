@@ -130,7 +130,15 @@ func newInput(fd int) *input {
 	return &input{file: os.NewFile(uintptr(fd), "input"), unmark: sync.OnceFunc(func() { MarkInput(fd, false) })}
 }
 
-func (in *input) Write(data []byte) (written int, err error) {
+func (in *input) Write(data []byte) (int, error) { return in.write(data, true) }
+
+// Offer writes as much as the pipe takes at once. A Write would give its error too.
+func (in *input) Offer(data []byte) int {
+	written, _ := in.write(data, false)
+	return written
+}
+
+func (in *input) write(data []byte, mayWait bool) (written int, err error) {
 	raw, _ := in.file.SyscallConn() // fails only for a nil file
 	closed := raw.Write(func(fd uintptr) bool {
 		if len(data) > 4*usualPipeSize && !in.widened {
@@ -142,7 +150,7 @@ func (in *input) Write(data []byte) (written int, err error) {
 			if n, err = writeQuietly(int(fd), data[written:]); err == nil {
 				written += n
 			} else if !errors.Is(err, unix.EINTR) {
-				return !errors.Is(err, unix.EAGAIN)
+				return !mayWait || !errors.Is(err, unix.EAGAIN)
 			}
 		}
 		return true

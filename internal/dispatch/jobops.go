@@ -10,6 +10,7 @@ import (
 	"time"
 
 	"github.com/pinfold-dev/pinfold/core"
+	"github.com/pinfold-dev/pinfold/internal/buffers"
 	"github.com/pinfold-dev/pinfold/internal/pattern"
 )
 
@@ -99,8 +100,7 @@ func jobOp(op string) Handler {
 
 // inTurn runs step after the earlier steps of its line. A cancel ends only the
 // wait for it, since half a write would corrupt the ones that follow.
-func (j *heldJob) inTurn(ctx context.Context, kind string, fd int, step func() error) (Answer, error) {
-	before, done := j.joinLine(kind, fd)
+func inTurn(ctx context.Context, before <-chan struct{}, done chan struct{}, step func() error) (Answer, error) {
 	var err error
 	go func() {
 		if before != nil {
@@ -165,7 +165,8 @@ func signalJob(ctx context.Context, job *heldJob, r *Request) (Answer, error) {
 	if r.Signal == nil {
 		return Answer{}, optionError(KindInvalid, "signal", "is missing")
 	}
-	return job.inTurn(ctx, "signal", 0, func() error { return job.Signal(syscall.Signal(*r.Signal)) })
+	before, done := job.joinLine("signal")
+	return inTurn(ctx, before, done, func() error { return job.Signal(syscall.Signal(*r.Signal)) })
 }
 
 func setTimeout(_ context.Context, job *heldJob, r *Request) (Answer, error) {
@@ -180,11 +181,27 @@ func useInput(ctx context.Context, job *heldJob, r *Request) (Answer, error) {
 	if err != nil {
 		return Answer{}, err
 	}
+	before, done := job.joinLine("input", r.FD)
 	if r.Op == "job.close_input" {
-		return job.inTurn(ctx, "input", r.FD, pipe.Close)
+		return inTurn(ctx, before, done, pipe.Close)
 	}
-	return job.inTurn(ctx, "input", r.FD, func() error {
-		_, err := pipe.Write(r.Body)
+	rest := r.Body
+	r.Body = nil // the request outlasts a loan
+	if before == nil && len(rest) > 0 {
+		// Most writes fit in the pipe, and then need no copy and no goroutine.
+		if rest = rest[job.Offer(r.FD, rest):]; len(rest) == 0 {
+			close(done)
+			return Answer{}, nil
+		}
+	}
+	if r.borrowed {
+		rest = append(buffers.Get(len(rest)), rest...)
+	}
+	return inTurn(ctx, before, done, func() error {
+		_, err := pipe.Write(rest)
+		if r.borrowed {
+			buffers.Put(rest)
+		}
 		return err
 	})
 }

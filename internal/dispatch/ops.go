@@ -131,9 +131,9 @@ func (s *Session) launch(ctx context.Context, r *Request, mode core.LaunchMode) 
 	if r.Canceled {
 		ctx = alreadyCanceled()
 	}
-	mode.CopyInput = s.config.BorrowsBodies
+	mode.CopyInput = r.borrowed
 	job, err := runner.Launch(ctx, *r.Spec, mode)
-	r.Body, r.Spec.Input = nil, nil // the request outlasts the loan
+	r.Body, r.Spec.Input = nil, nil // the request outlasts a loan
 	if err == nil && r.Launched != nil {
 		r.Launched(job)
 	}

@@ -64,6 +64,8 @@ type Request struct {
 	// Launched, if Admit sets it, is told of the job that the request makes.
 	Launched func(*core.Job) `json:"-"`
 
+	// borrowed says that Body, like message, is the client's again once the handler returns.
+	borrowed   bool
 	message    []byte
 	afterReply func()
 }
@@ -124,8 +126,9 @@ func (s *Session) decode(message, body []byte) (*Request, Handler, error) {
 	if err := r.takeHost(); err != nil {
 		return r, nil, err
 	}
-	// A launch copies only the input that the command doesn't take at once.
-	if s.config.BorrowsBodies && r.Op != "run" && r.Op != "start" {
+	// These copy only what the command doesn't take at once.
+	r.borrowed = s.config.BorrowsBodies && (r.Op == "run" || r.Op == "start" || r.Op == "job.write")
+	if s.config.BorrowsBodies && !r.borrowed {
 		r.Body = bytes.Clone(r.Body)
 	}
 	if r.Options != nil {
