@@ -164,6 +164,9 @@ func (p *Process) openDescriptor(cmd *Command, target int) (int, error) {
 		ours, theirs, err := makePipe(0)
 		if err == nil {
 			p.outputs[target] = &Output{fd: ours}
+			if target == 1 {
+				p.outputs[target].widen()
+			}
 		}
 		return theirs, err
 	case Inherit:

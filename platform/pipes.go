@@ -12,11 +12,17 @@ import (
 	"golang.org/x/sys/unix"
 )
 
-// usualPipeSize is what a full pipe gives in one read, before widenPipe.
-const usualPipeSize = 64 << 10
+// A wide pipe lets a fast writer run ahead of its reader. All of a user's pipes
+// share one allowance, so few are made wide.
+const (
+	widePipeSize    = 256 << 10
+	mostWideOutputs = 16
+)
+
+var wideOutputs atomic.Int32
 
 // readBuffer is borrowed only while a pipe has data, so a silent job holds none.
-type readBuffer [256 << 10]byte
+type readBuffer [widePipeSize]byte
 
 var readBuffers = sync.Pool{New: func() any { return new(readBuffer) }}
 
@@ -25,7 +31,7 @@ type Output struct {
 	// fd is -1 once it is closed.
 	fd       int
 	finished atomic.Bool
-	widened  bool
+	wide     bool
 
 	mu sync.Mutex
 	// file takes over fd when Copy first has to wait. A short job never needs
@@ -87,13 +93,16 @@ func (o *Output) copyRest(sink func([]byte)) {
 }
 
 // read never blocks, and so is never interrupted.
-func (o *Output) read(buffer []byte) (int, error) {
-	n, err := unix.Read(o.fd, buffer)
-	if n >= usualPipeSize && !o.widened {
-		o.widened = true
+func (o *Output) read(buffer []byte) (int, error) { return unix.Read(o.fd, buffer) }
+
+// widen comes before the command has the pipe. One that writes with vmsplice
+// reuses its memory by the size that it found, and would overwrite unread output.
+func (o *Output) widen() {
+	if o.wide = wideOutputs.Add(1) <= mostWideOutputs; o.wide {
 		widenPipe(o.fd)
+	} else {
+		wideOutputs.Add(-1)
 	}
-	return n, err
 }
 
 // Finish makes Copy, whether it runs yet or not, deliver what the pipe holds
@@ -114,7 +123,10 @@ func (o *Output) close() {
 	} else if o.fd >= 0 {
 		unix.Close(o.fd)
 	}
-	o.fd = -1
+	if o.wide {
+		wideOutputs.Add(-1)
+	}
+	o.fd, o.wide = -1, false
 }
 
 // input is the host's end of a pipe that the job reads. os.File makes Close
@@ -141,7 +153,7 @@ func (in *input) Offer(data []byte) int {
 func (in *input) write(data []byte, mayWait bool) (written int, err error) {
 	raw, _ := in.file.SyscallConn() // fails only for a nil file
 	closed := raw.Write(func(fd uintptr) bool {
-		if len(data) > 4*usualPipeSize && !in.widened {
+		if len(data) > widePipeSize && !in.widened {
 			in.widened = true
 			widenPipe(int(fd))
 		}

@@ -51,10 +51,8 @@ func reopenPipe(fd, flags int) int {
 	return separate
 }
 
-// widenPipe lets a busy writer run ahead of the reader. Only busy pipes get
-// it, because all of a user's pipes share one allowance.
 func widenPipe(fd int) {
-	_, _ = unix.FcntlInt(uintptr(fd), unix.F_SETPIPE_SZ, 1<<20) // the usual size works too
+	_, _ = unix.FcntlInt(uintptr(fd), unix.F_SETPIPE_SZ, widePipeSize) // the usual size works too
 }
 
 // writeQuietly writes to a pipe without raising SIGPIPE, which would end a host
