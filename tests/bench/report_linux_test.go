@@ -57,7 +57,7 @@ func interfaceName(c contender) string {
 	case c.name != "pinfold":
 		return c.host + ", `" + c.name + "`"
 	}
-	return strings.TrimSuffix(c.host, ", large")
+	return strings.NewReplacer(", medium", "", ", large", "").Replace(c.host)
 }
 
 func headlineTable(finishes []finish) string {
@@ -99,7 +99,9 @@ func featureTable(finishes []finish, columns []pair) string {
 				row = append(row, figure(f.of(p.ours).median())+" ms, "+f.ratio(p))
 			}
 		}
-		rows = append(rows, row)
+		if strings.Join(row[1:], "") != "" {
+			rows = append(rows, row)
+		}
 	}
 	return table(rows)
 }

@@ -94,17 +94,18 @@ func (w *worker) ask(b testing.TB, c contender, work order.Work, runs int) (repl
 	return reply
 }
 
-// workers starts each host when it is first needed.
+// workers starts each contender's host when it is first needed. None is shared,
+// since a fork and the memory of its process would slow each other down.
 type workers map[string]*worker
 
 func (ws workers) time(b testing.TB, c contender, work order.Work, runs int) order.Reply {
 	if c.host == "C" {
 		return timeInC(b, c, work, runs)
 	}
-	if ws[c.host] == nil {
-		ws[c.host] = startWorker(b, c.host)
+	if ws[c.key()] == nil {
+		ws[c.key()] = startWorker(b, c.host)
 	}
-	return ws[c.host].ask(b, c, work, runs)
+	return ws[c.key()].ask(b, c, work, runs)
 }
 
 func timeInC(b testing.TB, c contender, work order.Work, runs int) (reply order.Reply) {

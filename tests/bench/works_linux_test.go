@@ -73,6 +73,9 @@ func headlineRaces() []race {
 			{inC, floor, 1 / 1.25}, {inC, leastKeeper, 0},
 			{in("Node, stdio", "pinfold"), childProcess, 1}, {in("Python, stdio", "pinfold"), subprocess, 0},
 		}},
+		{title: "Short command, from a host with 64 MiB more", work: order.Work{Kind: "capture", Argv: echo, BallastMiB: 64}, rounds: 10, batch: 20, featured: []int{0}, pairs: []pair{
+			{in("Node, medium", "pinfold"), in("Node, medium", "child_process"), 2.5}, {in("Node, medium", "pinfold"), in("Node, medium", "execa"), 3},
+		}},
 		{title: "Short command, from a host with 1 GiB resident", work: order.Work{Kind: "capture", Argv: echo, BallastMiB: 1024}, rounds: 10, batch: 10, featured: []int{0}, pairs: []pair{
 			{in("Node, large", "pinfold"), in("Node, large", "child_process"), 20}, {in("Node, large", "pinfold"), in("Node, large", "execa"), 20},
 		}},
@@ -121,12 +124,16 @@ func featureRaces(b testing.TB) (races []race) {
 		}
 		add := func(title string, work order.Work) {
 			pairs := slices.Concat(everywhere, elsewhere)
-			if work.Kind == "spill" {
+			switch work.Kind {
+			case "spill":
 				pairs = pairs[:len(pairs)-1] // no policy grants it
+			case "talk":
+				pairs = everywhere
 			}
 			races = append(races, race{title: title, work: work, rounds: 5, batch: 1 + 3/scale, pairs: pairs})
 		}
 		sized := func(title string) string { return fmt.Sprintf("%s, %d MB", title, size/1e6) }
+		add(fmt.Sprintf("Capture, %d kB", size/30e3), order.Work{Kind: "capture", Argv: cat("log", size/30, log)})
 		add(sized("Capture"), order.Work{Kind: "capture", Whole: true, Argv: plain})
 		add(sized("Non-ASCII text"), order.Work{Kind: "capture", Whole: true, Argv: cat("chinese", size, chinese)})
 		add(sized("Invalid text"), order.Work{Kind: "capture", Whole: true, Argv: cat("invalid", size, func(i int) string { return "\xff" + log(i) })})
@@ -137,6 +144,7 @@ func featureRaces(b testing.TB) (races []race) {
 		add(sized("Spill"), order.Work{Kind: "spill", Argv: plain, File: filepath.Join(dir, "spill")})
 		add(sized("Input"), order.Work{Kind: "capture", Argv: []string{"wc", "-c"}, InputSize: size})
 		add(fmt.Sprint(scale*10, ",000 writes of 8 bytes"), order.Work{Kind: "capture", Argv: []string{"dd", "if=/dev/zero", "bs=8", fmt.Sprint("count=", scale*10_000), "status=none"}})
+		add(fmt.Sprint(scale*20, " lines in and out, by turns"), order.Work{Kind: "talk", Argv: []string{"cat"}, Turns: scale * 20})
 		add(fmt.Sprint(len(env), " more variables"), order.Work{Kind: "capture", Argv: echo, Env: env})
 	}
 	return append(races, race{title: "64 callers at once", work: order.Work{Kind: "capture", Argv: echo, Callers: 64}, rounds: 5, batch: 3, pairs: slices.Concat(everywhere, elsewhere)})

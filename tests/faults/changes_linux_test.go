@@ -21,7 +21,7 @@ import (
 // probe prints all that a command inherits.
 const probe = `cd /proc/self
 grep -E '^(Umask|Uid|Gid|Groups|Cap|NoNewPrivs|Seccomp|Cpus_allowed:)' status
-cat limits cgroup oom_score_adj; readlink ns/mnt ns/net ns/uts ns/ipc; nice; ls /
+cat limits cgroup oom_score_adj /proc/self/timerslack_ns; readlink ns/mnt ns/net ns/uts ns/ipc; nice; ls /
 mkdir "$TMPDIR/probe-$$" && echo may make directories`
 
 // A change is what a Go host does to itself, or to the calling thread alone.

@@ -4,7 +4,6 @@ package capture
 import (
 	"bytes"
 	"runtime"
-	"slices"
 	"unicode/utf8"
 
 	"github.com/pinfold-dev/pinfold/core/internal/text"
@@ -194,24 +193,34 @@ func (b *Buffer) Finish() (kept []byte, truncated bool) {
 func (b *Buffer) join(repair bool) []byte {
 	all := buffers.Get(int(b.head.size+b.tail.size) + len(b.filling.data))
 	var decoder text.Stream
-	for i, held := range b.held() {
+	copied := 0
+	for held := range b.held {
 		if repair {
 			held.data = decoder.Convert(held.data)
 		}
 		all = buffers.Append(all, held.data)
 		// A copy can't be preempted, so a collection would spin on a long run
 		// of them, and hold up the other jobs.
-		if i%64 == 63 {
+		if copied++; copied%64 == 0 {
 			runtime.Gosched()
 		}
 	}
 	return buffers.Append(all, decoder.Flush())
 }
 
-func (b *Buffer) held() []block { return slices.Concat(b.head.list, b.tail.list, []block{b.filling}) }
+// held yields the blocks in order.
+func (b *Buffer) held(yield func(block) bool) {
+	for _, list := range [][]block{b.head.list, b.tail.list, {b.filling}} {
+		for _, held := range list {
+			if !yield(held) {
+				return
+			}
+		}
+	}
+}
 
 func (b *Buffer) free() {
-	for _, used := range b.held() {
+	for used := range b.held {
 		buffers.Put(used.data)
 	}
 	b.head, b.tail, b.filling = blocks{}, blocks{}, block{}

@@ -47,6 +47,16 @@ async function live(work, liveFormat, size) {
   return count;
 }
 
+async function talk(turns, say, lines) {
+  const answers = lines[Symbol.asyncIterator]();
+  let count = 0;
+  for (let turn = 0; turn < turns; turn++) {
+    say("hello\n");
+    count += (await answers.next()).value.length;
+  }
+  return count;
+}
+
 // Each contender has a function for each kind of work. It returns how much it read, and may restart the clock.
 const contenders = {
   pinfold: {
@@ -55,6 +65,12 @@ const contenders = {
     spill: async (work) => (await pinfold.run(work.argv, { spill: work.file })).spill.bytes,
     stream: (work) => live(work, "bytes", (chunk) => chunk.length),
     lines: (work) => live(work, "lines", () => 1),
+    async talk(work) {
+      const job = await pinfold.start(work.argv, { stdin: "pipe", live: ["stdout"], liveFormat: "lines" });
+      const count = await talk(work.turns, (line) => job.write(line), job.stdout);
+      await Promise.all([job.closeStdin(), job.wait()]);
+      return count;
+    },
     timeout: (work) => pinfold.run(work.argv, { timeoutMs: work.timeout_ms }).then(() => 1),
     async stop(work, restartClock) {
       const job = await pinfold.start(work.argv);
@@ -85,6 +101,13 @@ const contenders = {
       return count;
     },
     lines: (work) => countOf(createInterface({ input: launch(work, noStdin).stdout }), () => 1),
+    async talk(work) {
+      const child = launch(work);
+      const count = await talk(work.turns, (line) => child.stdin.write(line), createInterface({ input: child.stdout }));
+      child.stdin.end();
+      await once(child, "close");
+      return count;
+    },
     timeout: (work) => once(launch(work, withinTimeout(work)), "close").then(() => 1),
   },
   execa: {

@@ -57,6 +57,16 @@ class Pinfold:
         with pinfold.start(work["argv"], live=True, live_format="lines") as job:
             return sum(1 for _ in job.output())
 
+    def talk(self, work):
+        with pinfold.start(work["argv"], stdin="pipe", live=True, live_format="lines") as job:
+            answers, count = job.output(), 0
+            for _ in range(work["turns"]):
+                job.write("hello\n")
+                count += len(next(answers))
+            job.close_stdin()
+            job.wait()
+            return count
+
     def timeout(self, work):
         pinfold.run(work["argv"], timeout=work["timeout_ms"] / 1000)
         return 1
@@ -80,6 +90,17 @@ class PinfoldAio:
         async with pinfold.aio.start(work["argv"], live=True, live_format="lines") as job:
             return sum([1 async for _ in job.output()])
 
+    async def talk(self, work):
+        started = pinfold.aio.start(work["argv"], stdin="pipe", live=True, live_format="lines")
+        async with started as job:
+            answers, count = job.output(), 0
+            for _ in range(work["turns"]):
+                await job.write("hello\n")
+                count += len(await anext(answers))
+            await job.close_stdin()
+            await job.wait()
+            return count
+
 
 class Subprocess:
     def capture(self, work):
@@ -101,6 +122,14 @@ class Subprocess:
     def lines(self, work):
         with subprocess.Popen(work["argv"], stdout=PIPE, text=True) as child:
             return sum(1 for _ in child.stdout)
+
+    def talk(self, work):
+        with subprocess.Popen(work["argv"], stdin=PIPE, stdout=PIPE, text=True, bufsize=1) as child:
+            count = 0
+            for _ in range(work["turns"]):
+                child.stdin.write("hello\n")
+                count += len(child.stdout.readline())
+            return count
 
     def timeout(self, work):
         with contextlib.suppress(subprocess.TimeoutExpired):
@@ -135,6 +164,15 @@ class Asyncio:
     async def lines(self, work):
         child = await self.launch(work)
         count = sum([1 async for line in child.stdout if line.decode()])
+        await child.wait()
+        return count
+
+    async def talk(self, work):
+        child, count = await self.launch({**work, "input": b""}), 0
+        for _ in range(work["turns"]):
+            child.stdin.write(b"hello\n")
+            count += len((await child.stdout.readline()).decode())
+        child.stdin.close()
         await child.wait()
         return count
 

@@ -193,3 +193,8 @@
   steps:
     - {run: {fixture: hang, timeout_ms: 1000, grace_ms: 0}, expect: {outcome: timed_out}}
     - {call: render, expect: {body: {regexp: "(?i)time"}}}
+
+- name: a-writer-that-lends-the-pipe-its-pages
+  systems: [linux]
+  run: {fixture: vmsplice=abcde, max_output_bytes: null}
+  expect: {exit_code: 0, stdout: {regexp: '^a+b+c+d+e+$'}}

@@ -30,6 +30,8 @@ func must[T any](value T, err error) T {
 	return value
 }
 
+var greeting = []byte("hello\n")
+
 func withPinfold(work *order.Work, input []byte) int {
 	ctx, spec := context.Background(), core.Spec{Argv: work.Argv, Input: input, Encoding: work.Encoding, Clean: &work.Clean, Spill: &work.File}
 	switch work.Kind {
@@ -46,6 +48,16 @@ func withPinfold(work *order.Work, input []byte) int {
 			}
 			chunk.Recycle()
 		}
+		must(job.Wait(ctx))
+		return count
+	case "talk":
+		spec.Stdin, spec.LiveAll, spec.LiveFormat = core.Pipe, true, core.LiveLines
+		job, count := must(core.Start(ctx, spec)), 0
+		for range work.Turns {
+			must(job.Write(greeting))
+			count += len(must(job.Next(ctx)).Data)
+		}
+		must(0, job.CloseStdin())
 		must(job.Wait(ctx))
 		return count
 	case "timeout":
@@ -77,7 +89,9 @@ func withExec(work *order.Work, input []byte) int {
 		return 1
 	}
 	cmd := exec.Command(work.Argv[0], work.Argv[1:]...)
-	if work.Kind != "capture" {
+	if work.Kind == "talk" {
+		return talkExec(work, cmd)
+	} else if work.Kind != "capture" {
 		return streamExec(work, cmd)
 	}
 	if input != nil {
@@ -97,6 +111,17 @@ func withExec(work *order.Work, input []byte) int {
 		out = overwritten.ReplaceAll(escape.ReplaceAll(out, nil), nil)
 	}
 	return len(out)
+}
+
+func talkExec(work *order.Work, cmd *exec.Cmd) (count int) {
+	stdin, stdout := must(cmd.StdinPipe()), bufio.NewReader(must(cmd.StdoutPipe()))
+	must(0, cmd.Start())
+	for range work.Turns {
+		must(stdin.Write(greeting))
+		count += len(must(stdout.ReadBytes('\n')))
+	}
+	stdin.Close()
+	return must(count, cmd.Wait())
 }
 
 func streamExec(work *order.Work, cmd *exec.Cmd) (count int) {

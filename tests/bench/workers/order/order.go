@@ -4,7 +4,7 @@ package order
 // Work is one thing to time.
 type Work struct {
 	// Kind is capture (return the text), flood (read it all, keep little),
-	// stream (see each chunk), lines, spill, timeout or stop.
+	// stream (see each chunk), lines, talk (write a line, and read it back), spill, timeout or stop.
 	Kind string   `json:"kind"`
 	Argv []string `json:"argv"`
 	// Whole lifts pinfold's output limit, so that both sides return the same.
@@ -14,6 +14,7 @@ type Work struct {
 	Env        map[string]string `json:"env,omitempty"`
 	InputSize  int               `json:"input_size,omitempty"`
 	File       string            `json:"file,omitempty"`
+	Turns      int               `json:"turns,omitempty"`
 	TimeoutMS  int               `json:"timeout_ms,omitempty"`
 	Callers    int               `json:"callers,omitempty"`
 	BallastMiB int               `json:"ballast_mib,omitempty"`
