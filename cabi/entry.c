@@ -29,10 +29,15 @@ static int cleared(pinfold_reply *reply) {
 /* A freed body that Go has yet to get back. Race: whoever swaps it out is the only one to have it. */
 static _Atomic pinfold_glue_loan left_loan;
 
-static pinfold_status exchange(pinfold_inbox inbox, const char *json, size_t json_len, const uint8_t *body,
+static pinfold_status exchange(int valid, pinfold_inbox inbox, const char *json, size_t json_len, const uint8_t *body,
                                size_t body_len, int32_t timeout_ms, pinfold_reply *reply) {
-  return pinfold_go_exchange(inbox, (char *)json, json_len, (uint8_t *)body, body_len, timeout_ms, reply,
-                             atomic_exchange(&left_loan, 0));
+  if (pinfold_glue_forked()) return PINFOLD_FORKED;
+  if (!valid) return PINFOLD_BAD_ARGUMENT;
+  (timeout_ms ? pinfold_glue_before_call : pinfold_glue_before_brief_call)();
+  pinfold_status status = pinfold_go_exchange(inbox, (char *)json, json_len, (uint8_t *)body, body_len, timeout_ms,
+                                              reply, atomic_exchange(&left_loan, 0));
+  if (!timeout_ms) pinfold_glue_after_brief_call();
+  return status;
 }
 
 void pinfold_glue_notify(pinfold_notify notify, uintptr_t data) { notify((void *)data); }
@@ -69,20 +74,19 @@ PINFOLD_EXPORT pinfold_status pinfold_watch_socket(pinfold_inbox inbox, intptr_t
 
 PINFOLD_EXPORT pinfold_status pinfold_send(pinfold_inbox inbox, const char *json, size_t json_len,
                                            const uint8_t *body, size_t body_len) {
-  return ENTER(valid_request(json, json_len, body, body_len), exchange(inbox, json, json_len, body, body_len, 0, NULL));
+  return exchange(valid_request(json, json_len, body, body_len), inbox, json, json_len, body, body_len, 0, NULL);
 }
 
 PINFOLD_EXPORT pinfold_status pinfold_receive(pinfold_inbox inbox, int32_t timeout_ms,
                                               pinfold_reply *reply) {
-  int valid = cleared(reply);
-  return ENTER(valid, exchange(inbox, NULL, 0, NULL, 0, timeout_ms, reply));
+  return exchange(cleared(reply), inbox, NULL, 0, NULL, 0, timeout_ms, reply);
 }
 
 PINFOLD_EXPORT pinfold_status pinfold_call(pinfold_inbox inbox, const char *json, size_t json_len,
                                            const uint8_t *body, size_t body_len, int32_t timeout_ms,
                                            pinfold_reply *reply) {
   int valid = cleared(reply) && valid_request(json, json_len, body, body_len);
-  return ENTER(valid, exchange(inbox, json, json_len, body, body_len, timeout_ms, reply));
+  return exchange(valid, inbox, json, json_len, body, body_len, timeout_ms, reply);
 }
 
 PINFOLD_EXPORT void pinfold_free(pinfold_reply *reply) {

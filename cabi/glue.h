@@ -24,5 +24,8 @@ PINFOLD_HIDDEN void pinfold_glue_poke_socket(void *socket);
 PINFOLD_HIDDEN int pinfold_glue_forked(void);
 /* Readies the host and the calling thread for Go code. */
 PINFOLD_HIDDEN void pinfold_glue_before_call(void);
+/* A cheaper pair, for a call that never waits. */
+PINFOLD_HIDDEN void pinfold_glue_before_brief_call(void);
+PINFOLD_HIDDEN void pinfold_glue_after_brief_call(void);
 
 #endif

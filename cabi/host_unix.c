@@ -100,16 +100,19 @@ int pinfold_glue_forked(void) { return getpid() != loader; }
 /* A handler without SA_ONSTACK would run on a goroutine's small stack and
  * overrun it. Go adds the flag to those that it finds at load, and this to the
  * later ones, such as each that libuv installs. */
+static void add_onstack(int number) {
+  struct sigaction action;
+  if (number == SIGKILL || number == SIGSTOP || sigaction(number, NULL, &action)) return;
+  if (action.sa_handler == SIG_DFL || action.sa_handler == SIG_IGN || action.sa_flags & SA_ONSTACK) return;
+  action.sa_flags |= SA_ONSTACK;
+  sigaction(number, &action, NULL);
+}
+
+static __thread int known_to_go;
+
 void pinfold_glue_before_call(void) {
   enum { last_standard_signal = 31 };
-  for (int number = 1; number <= last_standard_signal; number++) {
-    struct sigaction action;
-    if (number == SIGKILL || number == SIGSTOP || sigaction(number, NULL, &action)) continue;
-    if (action.sa_handler == SIG_DFL || action.sa_handler == SIG_IGN || action.sa_flags & SA_ONSTACK) continue;
-    action.sa_flags |= SA_ONSTACK;
-    sigaction(number, &action, NULL);
-  }
-  static __thread int known_to_go;
+  for (int number = 1; number <= last_standard_signal; number++) add_onstack(number);
   if (!known_to_go) {
     /* A thread's first call unblocks SIGCHLD on it, for good. */
     sigset_t mask;
@@ -119,6 +122,33 @@ void pinfold_glue_before_call(void) {
     known_to_go = 1;
   }
 }
+
+#ifdef __linux__
+/* No call starts inside another, so one is enough for a thread. */
+static __thread sigset_t callers_mask;
+
+/* Looking at every handler takes as long as a small request does, so a call that
+ * never waits holds most signals back instead. Race: one that comes meanwhile goes
+ * to another of the host's threads, or stays pending until the mask is put back. */
+void pinfold_glue_before_brief_call(void) {
+  /* Go's own threads take these, or a fault would end the process if they were blocked. */
+  static const int unblockable[] = {SIGCHLD, SIGPROF, SIGURG, SIGSTKFLT, SIGSEGV, SIGBUS, SIGFPE, SIGILL, SIGTRAP, SIGSYS};
+  sigset_t held;
+  if (!known_to_go) pinfold_glue_before_call();
+  sigfillset(&held);
+  for (size_t n = 0; n < sizeof unblockable / sizeof *unblockable; n++) {
+    add_onstack(unblockable[n]);
+    sigdelset(&held, unblockable[n]);
+  }
+  pthread_sigmask(SIG_BLOCK, &held, &callers_mask);
+}
+
+void pinfold_glue_after_brief_call(void) { pthread_sigmask(SIG_SETMASK, &callers_mask, NULL); }
+#else
+/* Here Go's threads take any signal. */
+void pinfold_glue_before_brief_call(void) { pinfold_glue_before_call(); }
+void pinfold_glue_after_brief_call(void) {}
+#endif
 
 void pinfold_glue_shield_thread(void) {
   sigset_t hosts;

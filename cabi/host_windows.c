@@ -31,6 +31,8 @@ void pinfold_glue_restore_host(void) {
 int pinfold_glue_forked(void) { return 0; }
 
 void pinfold_glue_before_call(void) {}
+void pinfold_glue_before_brief_call(void) {}
+void pinfold_glue_after_brief_call(void) {}
 
 char *pinfold_glue_library_path(void) {
   enum { longest = 32768 };

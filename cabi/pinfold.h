@@ -6,8 +6,9 @@
  *
  * Handles are never reused, and a stale one gives PINFOLD_STALE_HANDLE. The
  * library keeps no pointer to a request after the call returns. It can't be
- * unloaded, and a forked child must not call it before exec. Each call adds
- * SA_ONSTACK to the handlers of signals 1 to 31; others must have it already.
+ * unloaded, and a forked child must not call it before exec. A call adds
+ * SA_ONSTACK to the handlers of signals 1 to 31, or if it never waits, may block
+ * those signals until it returns. Other handlers must have the flag already.
  */
 #ifndef PINFOLD_H
 #define PINFOLD_H

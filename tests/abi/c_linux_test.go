@@ -35,6 +35,7 @@ func TestTheExample(t *testing.T) {
 func TestACHostIsLeftAsItWas(t *testing.T) {
 	t.Parallel()
 	require.Equal(t, "open files 300, and the command's 300\nSIGPIPE default, and survived\n"+
-		"a later handler is safe\nSIGTERM waited for, SIGCHLD blocked\ninput ends beside a fork\nchildren none\nforked child refused\n",
+		"a later handler is safe\nSIGTERM waited for, SIGCHLD blocked\na timer ticks through brief calls\n"+
+		"input ends beside a fork\nchildren none\nforked child refused\n",
 		runC(t, "testdata/host.c", "ulimit -Sn 300;"))
 }

@@ -6,6 +6,7 @@
 #include <stdlib.h>
 #include <string.h>
 #include <sys/resource.h>
+#include <sys/time.h>
 #include <sys/wait.h>
 #include <time.h>
 #include <unistd.h>
@@ -33,6 +34,31 @@ static void report_signals(pinfold_inbox inbox, const sigset_t *blocked) {
   while (got != SIGTERM) sigwait(blocked, &got);
   sigprocmask(SIG_SETMASK, NULL, &now);
   printf("SIGTERM waited for, SIGCHLD %s\n", sigismember(&now, SIGCHLD) ? "blocked" : "unblocked");
+}
+
+static volatile sig_atomic_t ticks;
+
+/* Far more stack than a goroutine has. */
+static void on_tick(int number) {
+  volatile char frame[24 << 10];
+  for (size_t n = 0; n < sizeof frame; n += 8) frame[n] = (char)number;
+  ticks++;
+}
+
+static void report_ticks_during_brief_calls(pinfold_inbox inbox) {
+  static const char request[] = "{\"id\":9,\"op\":\"hello\"}";
+  struct sigaction action = {.sa_handler = on_tick};
+  pinfold_reply reply;
+  int answered = 1;
+  sigaction(SIGALRM, &action, NULL);
+  setitimer(ITIMER_REAL, &(struct itimerval){{0, 200}, {0, 200}}, NULL);
+  for (time_t end = time(NULL) + 30; answered && ticks < 500 && time(NULL) < end; pinfold_free(&reply)) {
+    pinfold_send(inbox, request, strlen(request), NULL, 0);
+    answered = !pinfold_receive(inbox, 0, &reply) && strstr(reply.json, "protocol");
+  }
+  setitimer(ITIMER_REAL, &(struct itimerval){{0, 0}, {0, 0}}, NULL);
+  signal(SIGALRM, SIG_DFL);
+  printf("a timer %s brief calls\n", answered && ticks >= 500 ? "ticks through" : "fails in");
 }
 
 static void report_input_after_fork(pinfold_inbox inbox) {
@@ -74,6 +100,7 @@ int main(void) {
   printf("SIGPIPE %s, and survived\n", action.sa_handler == SIG_DFL ? "default" : "changed");
   pinfold_free(&reply);
   report_signals(inbox, &blocked);
+  report_ticks_during_brief_calls(inbox);
   report_input_after_fork(inbox);
   pinfold_session_close(session);
   printf("children %s\n", waitpid(-1, NULL, WNOHANG) < 0 ? "none" : "left");
