@@ -7,8 +7,11 @@ import (
 	"unicode/utf8"
 )
 
-// ringSize is how much of a job's latest output Read can reach.
-const ringSize = 1 << 20
+const (
+	// ringSize is how much of a job's latest output Read can reach.
+	ringSize = 1 << 20
+	ringPage = 64 << 10
+)
 
 // Reading is what Read found.
 type Reading struct {
@@ -45,8 +48,8 @@ type ring struct {
 	binary bool
 
 	mu sync.Mutex
-	// data grows to ringSize, and byte n is then at n % ringSize.
-	data  []byte
+	// pages are made as they are needed. Joined, they have byte n at n % ringSize.
+	pages [ringSize / ringPage][]byte
 	total int64
 	// turns says which stream wrote which bytes, oldest first.
 	turns    []turn
@@ -79,19 +82,23 @@ func (r *ring) write(fd int, data []byte) {
 	for len(r.turns) > 1 && r.turns[1].start <= r.total-ringSize {
 		r.turns = r.turns[1:]
 	}
-	if size := min(len(r.data)+len(data), ringSize); size > cap(r.data) {
-		// append's small steps would allocate five rings on the way to one.
-		r.data = append(make([]byte, 0, min(8*size, ringSize)), r.data...)
-	}
 	for len(data) > 0 {
-		n := min(len(data), ringSize-len(r.data))
-		if n > 0 {
-			r.data = append(r.data, data[:n]...)
+		page, offset := r.place(r.total)
+		if *page == nil && r.total > 0 {
+			*page = make([]byte, 0, ringPage) // only the first starts small
+		}
+		n := min(len(data), ringPage-offset)
+		if offset == len(*page) {
+			*page = append(*page, data[:n]...)
 		} else {
-			n = copy(r.data[r.total%ringSize:], data)
+			copy((*page)[offset:], data[:n])
 		}
 		r.total, data = r.total+int64(n), data[n:]
 	}
+}
+
+func (r *ring) place(cursor int64) (page *[]byte, offset int) {
+	return &r.pages[cursor%ringSize/ringPage], int(cursor % ringPage)
 }
 
 // written yields the parts of a reading that came from fd, each with its cursor.
@@ -127,12 +134,14 @@ func (r *ring) checkCursor(cursor int64) error {
 }
 
 func (r *ring) read(cursor int64) Reading {
-	from := max(cursor, r.total-int64(len(r.data)))
-	for !r.binary && from < r.total && !utf8.RuneStart(r.data[from%ringSize]) {
-		from++
-	}
+	from := max(cursor, r.total-ringSize)
 	data := make([]byte, r.total-from)
-	wrapped := copy(data, r.data[from%ringSize:])
-	copy(data[wrapped:], r.data)
+	for filled := 0; filled < len(data); {
+		page, offset := r.place(from + int64(filled))
+		filled += copy(data[filled:], (*page)[offset:])
+	}
+	for !r.binary && len(data) > 0 && !utf8.RuneStart(data[0]) {
+		from, data = from+1, data[1:]
+	}
 	return Reading{Data: data, Binary: r.binary, Cursor: r.total, Gap: from - cursor, Done: r.done}
 }
