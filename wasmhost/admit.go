@@ -136,10 +136,9 @@ func (g *grants) checkOptions(spec *core.Spec) error {
 	case len(spec.ExtraPipes) > maxExtraPipes:
 		return deny("a plugin gets at most %d extra_pipes", maxExtraPipes)
 	}
-	for _, name := range slices.Sorted(maps.Keys(spec.Env)) {
-		if !g.setEnv[platform.EnvKey(name)] {
-			return deny("exec.set_env does not list %.80q", name)
-		}
+	listed := func(name string) bool { return g.setEnv[platform.EnvKey(name)] }
+	if unlisted := slices.DeleteFunc(slices.Collect(maps.Keys(spec.Env)), listed); len(unlisted) > 0 {
+		return deny("exec.set_env does not list %.80q", slices.Min(unlisted))
 	}
 	return nil
 }

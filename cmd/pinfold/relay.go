@@ -23,9 +23,10 @@ type relay struct {
 func (r *relay) copy(job *core.Job) error {
 	defer holdSIGPIPE()()
 	files := [...]*os.File{1: os.Stdout, 2: os.Stderr}
+	pieces := [...]int{1: pieceFor(os.Stdout), 2: pieceFor(os.Stderr)}
 	for chunk, err := range job.Chunks(context.Background()) {
 		if err == nil {
-			err = r.write(files[chunk.FD], chunk.Data)
+			err = r.write(files[chunk.FD], chunk.Data, pieces[chunk.FD])
 			chunk.Recycle()
 		}
 		if err != nil {
@@ -37,10 +38,17 @@ func (r *relay) copy(job *core.Job) error {
 	return nil
 }
 
-// write goes by the page, as a pipe makes room, so that a slow reader isn't
-// taken for a stalled one.
-func (r *relay) write(to *os.File, data []byte) error {
-	for piece := range slices.Chunk(data, 4<<10) {
+// pieceFor is a page, as a pipe makes room, so that a slow reader isn't taken
+// for a stalled one. A regular file has no reader to wait for.
+func pieceFor(to *os.File) int {
+	if info, err := to.Stat(); err == nil && info.Mode().IsRegular() {
+		return 32 << 10
+	}
+	return 4 << 10
+}
+
+func (r *relay) write(to *os.File, data []byte, size int) error {
+	for piece := range slices.Chunk(data, size) {
 		if _, err := to.Write(piece); err != nil {
 			return err
 		}
