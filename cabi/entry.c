@@ -91,12 +91,13 @@ PINFOLD_EXPORT pinfold_status pinfold_call(pinfold_inbox inbox, const char *json
 
 PINFOLD_EXPORT void pinfold_free(pinfold_reply *reply) {
   if (reply && reply->json) {
-    pinfold_glue_loan *loan = (pinfold_glue_loan *)(void *)reply->json - 1;
+    pinfold_glue_loan loan;
+    memcpy(&loan, reply->json - sizeof loan, sizeof loan);
+    if (!loan) free(reply->json - sizeof loan);
     /* A stream's chunks go back with the next call, which spares each a call of its own. */
     enum { longest_left = 1 << 20 };
-    pinfold_glue_loan due = *loan && reply->body_len <= longest_left ? atomic_exchange(&left_loan, *loan) : *loan;
-    if (due) (void)ENTER(1, (pinfold_go_return_body(due), PINFOLD_OK));
-    free(loan);
+    if (loan && reply->body_len <= longest_left) loan = atomic_exchange(&left_loan, loan);
+    if (loan) (void)ENTER(1, (pinfold_go_return_body(loan), PINFOLD_OK));
   }
   cleared(reply);
 }

@@ -12,7 +12,7 @@
 #define PINFOLD_HIDDEN __attribute__((visibility("hidden")))
 #endif
 
-/* It lies before a reply's JSON, and names the body if that is Go's memory. */
+/* It lies before a reply's JSON, unaligned, and names the block if that is Go's memory. */
 typedef uint64_t pinfold_glue_loan;
 
 /* Go can't call a C function pointer by itself. */

@@ -36,8 +36,8 @@ typedef int32_t pinfold_status;
 #define PINFOLD_INTERNAL (-3)     /* a fault in pinfold */
 #define PINFOLD_FORKED (-4)       /* called in a forked child */
 
-/* The caller frees both parts with pinfold_free, and may change them until then.
- * Each is followed by a NUL that its length doesn't count. */
+/* Both parts lie in one block, in either order, which the caller frees with
+ * pinfold_free. Each is followed by a NUL that its length doesn't count. */
 typedef struct pinfold_reply {
   char *json;
   size_t json_len;
@@ -98,7 +98,7 @@ pinfold_status pinfold_call(pinfold_inbox inbox, const char *json, size_t json_l
                             const uint8_t *body, size_t body_len, int32_t timeout_ms,
                             pinfold_reply *reply);
 
-/* Since ABI 1. Consumes the reply's parts, and zeroes *reply. Any thread.
+/* Since ABI 1. Consumes the reply's block, and zeroes *reply. Any thread.
  * NULL and a zeroed reply are fine. */
 void pinfold_free(pinfold_reply *reply);
 

@@ -7,6 +7,7 @@ package main
 import "C"
 
 import (
+	"encoding/binary"
 	"runtime"
 	"unsafe"
 
@@ -26,35 +27,28 @@ type lentBody struct {
 
 var lentBodies handleTable[lentBody]
 
-// handOut fills out with a block of C memory: the handle of a lent body or
-// zero, the JSON, and the body unless it is lent.
+// handOut fills out with one block. The handle of a lent block, or else zero,
+// lies just before the JSON. C's memory starts with that, and Go's with the body.
 func handOut(reply dispatch.Reply, out *C.pinfold_reply) {
+	const handleSize = int(unsafe.Sizeof(C.pinfold_glue_loan(0)))
 	jsonLen, bodyLen := len(reply.JSON), reply.BodySize()
-	const header = int(unsafe.Sizeof(C.pinfold_glue_loan(0)))
-	size, lends := header+jsonLen+1, bodyLen > longestCopied
-	if !lends {
-		size += bodyLen + 1
+	size := handleSize + jsonLen + 1 + bodyLen + 1
+	appendJSON := func(block []byte, handle uint64) []byte {
+		return append(append(binary.NativeEndian.AppendUint64(block, handle), reply.JSON...), 0)
 	}
-	start := C.malloc(C.size_t(size))
-	block := append(append(unsafe.Slice((*byte)(start), size)[:header], reply.JSON...), 0)
-
-	var body []byte
-	var handle uint64
-	if lends {
-		lent := &lentBody{data: reply.TakeBody([]byte{0})}
+	var json, body *byte
+	if bodyLen > longestCopied {
+		lent := &lentBody{data: reply.TakeBody(size)}
 		lent.pinner.Pin(&lent.data[0])
-		body, handle = lent.data, lentBodies.add(lent)
+		block := appendJSON(append(lent.data, 0), lentBodies.add(lent))
+		body, json = &block[0], &block[bodyLen+1+handleSize]
 	} else {
-		body = block[len(block):]
-		for _, part := range reply.Body {
-			body = append(body, part...)
-		}
-		body = append(body, 0)
-		reply.Recycle()
+		block := appendJSON(unsafe.Slice((*byte)(C.malloc(C.size_t(size))), size)[:0], 0)
+		block = append(reply.AppendBody(block), 0)
+		json, body = &block[handleSize], &block[handleSize+jsonLen+1]
 	}
-	*(*C.pinfold_glue_loan)(start) = C.pinfold_glue_loan(handle)
-	out.json, out.json_len = (*C.char)(unsafe.Pointer(&block[header])), C.size_t(jsonLen)
-	out.body, out.body_len = (*C.uint8_t)(&body[0]), C.size_t(bodyLen)
+	out.json, out.json_len = (*C.char)(unsafe.Pointer(json)), C.size_t(jsonLen)
+	out.body, out.body_len = (*C.uint8_t)(body), C.size_t(bodyLen)
 }
 
 //export pinfold_go_return_body

@@ -2,8 +2,12 @@ package core
 
 import "github.com/pinfold-dev/pinfold/internal/buffers"
 
-// fullChunk is as much as is joined for a reader that is behind.
-const fullChunk = liveBacklog
+const (
+	// fullChunk is as much as is joined for a reader that is behind.
+	fullChunk = liveBacklog
+	// replyRoom lets the C ABI put a reply's JSON after the data, and copy nothing.
+	replyRoom = 128
+)
 
 // Chunk is a piece of live output. The reader owns Data.
 type Chunk struct {
@@ -24,8 +28,8 @@ func (c Chunk) Recycle() { buffers.Put(c.memory) }
 // add appends a copy of both parts.
 func (c *Chunk) add(first, second []byte) {
 	if size := len(c.Data) + len(first) + len(second); size > cap(c.Data) {
-		// In large steps, since each copies all again. The C ABI adds a NUL.
-		grown := append(buffers.Get(max(size, min(5*len(c.Data), fullChunk))+1), c.Data...)
+		// In large steps, since each copies all again.
+		grown := append(buffers.Get(max(size, min(5*len(c.Data), fullChunk))+replyRoom), c.Data...)
 		c.Recycle()
 		c.Data, c.memory = grown, grown
 	}

@@ -66,7 +66,7 @@ func (j *Job) attend(caller, runner context.Context, process *platform.Process, 
 		j.supervise()
 	case mode.HoldThread == 0 && mode.AsRun && j.isSimple() && spareThread.TryLock():
 		go func() {
-			j.endsWithin(shortJob)
+			j.endsWithin(platform.QuietStart)
 			spareThread.Unlock()
 			j.supervise()
 		}()
@@ -75,7 +75,8 @@ func (j *Job) attend(caller, runner context.Context, process *platform.Process, 
 	}
 }
 
-// spareThread stands in for a caller that can't lend its own, to one job at a time.
+// spareThread stands in for a caller that can't lend its own, for one job at a
+// time. Nothing else would read that job's pipes during its quiet start.
 var spareThread sync.Mutex
 
 // isSimple says that nothing needs the job to be under way before its output is taken.

@@ -71,7 +71,7 @@ func newProcess(cmd *Command) *Process {
 	}
 	var quiet time.Duration
 	if cmd.Brief {
-		quiet = quietStart
+		quiet = QuietStart
 	}
 	return &Process{
 		request: &link.Start{

@@ -77,6 +77,10 @@ const (
 	AsStdout               // whatever descriptor 1 is
 )
 
+// QuietStart is how long a brief job runs before the host is told. One that ends
+// within it costs only one message.
+const QuietStart = 1500 * time.Microsecond
+
 // Command is a job to start. Package core has filled in and checked every field.
 type Command struct {
 	// Argv is the program and its arguments. It is nil if Script is set.
@@ -104,8 +108,8 @@ type Command struct {
 	// Spare is Kept or Released to spare what outlives a normal exit.
 	// Empty ends it.
 	Spare Cleanup
-	// Brief says that AwaitStart may wait a moment for the job's end, since the
-	// caller has no use for its pid or its output before that.
+	// Brief says that AwaitStart may wait QuietStart for the job's end, since
+	// the caller has no use for its pid before that.
 	Brief bool
 	// KeeperPath is the pinfold executable. Empty is the running program.
 	KeeperPath string

@@ -13,10 +13,6 @@ import (
 	"github.com/pinfold-dev/pinfold/platform/internal/quickpoll"
 )
 
-// quietStart is how long a brief job runs before the host is told, and begins
-// to read its pipes. One that ends within it wakes the host only once.
-const quietStart = 1500 * time.Microsecond
-
 // holders counts the threads in EndsWithin. Only the first may keep one of Go's
 // processors to itself.
 var holders atomic.Int32
@@ -55,7 +51,7 @@ func (p *Process) EndsWithin(d time.Duration, sink func(fd int, chunk []byte)) b
 			return false
 		}
 		for fd, pipe := range pipes {
-			if pipe.Revents != 0 && !p.outputs[fd].copyOnce(pipe.Revents, func(chunk []byte) { sink(fd, chunk) }) {
+			if pipe.Revents != 0 && !p.outputs[fd].copyOnce(func(chunk []byte) { sink(fd, chunk) }) {
 				// Now, while the keeper reaps, and not once the caller could have its result.
 				p.outputs[fd].close()
 				pipes[fd].Fd = -1
@@ -82,11 +78,9 @@ func (p *Process) handleRead() {
 	}
 }
 
-// copyOnce acts on what poll said of the pipe, and says whether more may come.
-func (o *Output) copyOnce(events int16, sink func([]byte)) bool {
-	if events&unix.POLLIN == 0 {
-		return false // it is empty, and has no writer
-	}
+// copyOnce says whether more may come. Only a read can tell: poll takes no lock,
+// so it may report a hang-up and miss the write just before it.
+func (o *Output) copyOnce(sink func([]byte)) bool {
 	buffer := readBuffers.Get().(*readBuffer)
 	defer readBuffers.Put(buffer)
 	n, err := o.read(buffer[:])

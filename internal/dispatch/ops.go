@@ -131,7 +131,7 @@ func (s *Session) launch(ctx context.Context, r *Request, mode core.LaunchMode) 
 	if r.Canceled {
 		ctx = alreadyCanceled()
 	}
-	mode.CopyInput = r.borrowed
+	mode.CopyInput = r.borrowed && r.Spec.Input != nil // a Runner's is the session's own
 	job, err := runner.Launch(ctx, *r.Spec, mode)
 	r.Body, r.Spec.Input = nil, nil // the request outlasts a loan
 	if err == nil && r.Launched != nil {

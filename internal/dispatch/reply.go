@@ -36,19 +36,22 @@ func (r Reply) Recycle() {
 	}
 }
 
-// TakeBody stands in for Recycle. It returns the body and then suffix, in memory
-// that the caller owns, and copies the first part only if it must.
-func (r Reply) TakeBody(suffix []byte) (body []byte) {
-	if size := r.BodySize() + len(suffix); r.owned && len(r.Body) > 0 && size <= cap(r.Body[0]) {
-		body, r.Body = r.Body[0], r.Body[1:]
-	} else {
-		body = buffers.Get(size)
-	}
+// AppendBody appends the joined body, and recycles it.
+func (r Reply) AppendBody(to []byte) []byte {
+	defer r.Recycle()
 	for _, part := range r.Body {
-		body = append(body, part...)
+		to = append(to, part...)
 	}
-	r.Recycle()
-	return append(body, suffix...)
+	return to
+}
+
+// TakeBody is AppendBody to memory of at least that capacity, which the caller
+// then owns. It copies the first part only if it must.
+func (r Reply) TakeBody(capacity int) []byte {
+	if !r.owned || len(r.Body) == 0 || cap(r.Body[0]) < capacity {
+		return r.AppendBody(buffers.Get(capacity))
+	}
+	return Reply{Body: r.Body[1:], owned: true}.AppendBody(r.Body[0])
 }
 
 // BodySize is the length of the joined body.

@@ -150,20 +150,19 @@ func measure(s *session, current *step, _ object) {
 // startBystander starts a process of the same user, in the case's folder and
 // the host's group, that must live through the case without a signal.
 func startBystander(s *session, _ *step, _ object) {
-	argv := s.host.asUser(s.host.built("tests/fixture"), "count=bystander-signals", "mark=bystander", "hang")
+	token := procs.NewToken(s.t)
+	// As an argument, which a search for another token can't catch half made, as it can an environment.
+	argv := s.host.asUser(s.host.built("tests/fixture"), "token="+token.String(), "count=bystander-signals", "mark=bystander", "hang")
 	bystander := exec.Command(argv[0], argv[1:]...)
 	bystander.Dir = s.dir
-	token := procs.NewToken(s.t)
-	bystander.Env = append(os.Environ(), procs.Variable+"="+token.String())
 	joinGroup(bystander, s.host.pid())
 	require.NoError(s.t, bystander.Start())
 	s.t.Cleanup(func() {
-		if token.Find() == nil {
-			s.t.Error("the bystander was killed")
-		}
+		lived := token.Find() != nil
 		// It is an unreaped child, so its pid is still its own.
-		_ = bystander.Process.Kill()
+		killErr := bystander.Process.Kill()
 		_ = bystander.Wait()
+		require.True(s.t, lived, "the bystander was killed: %v, and our own kill gave %v", bystander.ProcessState, killErr)
 		require.NoFileExists(s.t, filepath.Join(s.dir, "bystander-signals"))
 	})
 	s.checkWorld(&step{Await: object{"bystander": "x"}})

@@ -29,6 +29,7 @@ const LONGEST_REST_MS = 50;
 const REPLIES_PER_TURN = 32;
 // A worker can be terminated only while it runs JavaScript, so a blocking call comes up for air.
 const BLOCK_MS = 100;
+const LARGEST_SPARE_ROOM = 2 ** 30;
 
 /** Such a host may have its own rights back by a later turn, and the command must not get those. */
 const borrowsIdentity = () => process.geteuid?.() !== process.getuid?.() || process.getegid?.() !== process.getgid?.();
@@ -145,7 +146,8 @@ class Library extends Connection {
   #scratchOf(size) {
     let scratch = this.#scratch?.deref();
     if (!scratch || scratch.length < size) {
-      scratch = Buffer.allocUnsafeSlow(size);
+      // With room to grow, since a WeakRef holds every outgrown one until the event loop's next turn.
+      scratch = Buffer.allocUnsafeSlow(Math.max(size, Math.min(2 * size, LARGEST_SPARE_ROOM)));
       this.#scratch = new WeakRef(scratch);
     }
     return scratch.subarray(0, size);

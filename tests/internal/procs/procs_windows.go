@@ -77,10 +77,10 @@ func read(process windows.Handle) (arguments, environment []byte) {
 	}
 	text := func(address, size uintptr) []byte {
 		units := make([]uint16, min(size, 1<<20)/2)
-		if len(units) == 0 {
+		// A process that is starting moves its environment, and a failed read must not be remembered.
+		if len(units) == 0 || windows.ReadProcessMemory(process, address, (*byte)(unsafe.Pointer(&units[0])), uintptr(len(units))*2, nil) != nil {
 			return nil
 		}
-		_ = windows.ReadProcessMemory(process, address, (*byte)(unsafe.Pointer(&units[0])), uintptr(len(units))*2, nil)
 		return []byte(string(utf16.Decode(units)))
 	}
 	parameters := word(basic.peb + parametersOffset)
