@@ -15,14 +15,16 @@ import (
 // A wide pipe lets a fast writer run ahead of its reader. All of a user's pipes
 // share one allowance, so few are made wide.
 const (
-	widePipeSize    = 256 << 10
+	usualPipeSize   = 64 << 10
+	wideInputSize   = 1 << 20
+	wideOutputSize  = 256 << 10
 	mostWideOutputs = 16
 )
 
 var wideOutputs atomic.Int32
 
 // readBuffer is borrowed only while a pipe has data, so a silent job holds none.
-type readBuffer [widePipeSize]byte
+type readBuffer [wideOutputSize]byte
 
 var readBuffers = sync.Pool{New: func() any { return new(readBuffer) }}
 
@@ -99,7 +101,7 @@ func (o *Output) read(buffer []byte) (int, error) { return unix.Read(o.fd, buffe
 // reuses its memory by the size that it found, and would overwrite unread output.
 func (o *Output) widen() {
 	if o.wide = wideOutputs.Add(1) <= mostWideOutputs; o.wide {
-		widenPipe(o.fd)
+		widenPipe(o.fd, wideOutputSize)
 	} else {
 		wideOutputs.Add(-1)
 	}
@@ -153,9 +155,9 @@ func (in *input) Offer(data []byte) int {
 func (in *input) write(data []byte, mayWait bool) (written int, err error) {
 	raw, _ := in.file.SyscallConn() // fails only for a nil file
 	closed := raw.Write(func(fd uintptr) bool {
-		if len(data) > widePipeSize && !in.widened {
+		if len(data) > usualPipeSize && !in.widened {
 			in.widened = true
-			widenPipe(int(fd))
+			widenPipe(int(fd), wideInputSize)
 		}
 		for written < len(data) {
 			var n int

@@ -48,7 +48,7 @@ func socketPair() (ours, theirs int, err error) {
 }
 
 // widenPipe does nothing: the kernel grows a busy pipe by itself.
-func widenPipe(int) {}
+func widenPipe(_, _ int) {}
 
 // writeQuietly writes to a pipe without raising SIGPIPE, which would end a host
 // that has left that signal at its default.

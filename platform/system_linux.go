@@ -51,8 +51,8 @@ func reopenPipe(fd, flags int) int {
 	return separate
 }
 
-func widenPipe(fd int) {
-	_, _ = unix.FcntlInt(uintptr(fd), unix.F_SETPIPE_SZ, widePipeSize) // the usual size works too
+func widenPipe(fd, size int) {
+	_, _ = unix.FcntlInt(uintptr(fd), unix.F_SETPIPE_SZ, size) // the usual size works too
 }
 
 // writeQuietly writes to a pipe without raising SIGPIPE, which would end a host

@@ -5,11 +5,24 @@ package buffers
 import (
 	"math/bits"
 	"runtime"
+	"runtime/debug"
 	"sync"
+	"sync/atomic"
+	"time"
 )
 
 // Other sizes are left to the collector.
 const smallest, largest = 4 << 10, 64 << 20
+
+// A quiet host may not collect for minutes, so all that is spare goes trimAfter
+// the last use of a huge slice.
+const (
+	huge      = 8 << 20
+	trimAfter = time.Second
+)
+
+// OwnRuntime says that the Go runtime is pinfold's alone, so a trim may force a collection.
+var OwnRuntime atomic.Bool
 
 // spare holds slices by capacity, until the second collection after their Put.
 // A sync.Pool would hide one of each size from all processors but one.
@@ -17,6 +30,7 @@ var spare struct {
 	sync.Mutex
 	recent, old map[int][][]byte
 	aging       bool
+	trim        *time.Timer
 }
 
 // Get returns an empty slice with room for size bytes, and at most a quarter
@@ -44,6 +58,9 @@ func Append(b, data []byte) []byte {
 // Put gives away all of b's capacity, which nothing may use afterwards.
 func Put(b []byte) {
 	size := cap(b)
+	if size >= huge {
+		trimLater()
+	}
 	if size < smallest || size > largest || size != roundUp(size) {
 		return
 	}
@@ -57,6 +74,22 @@ func Put(b []byte) {
 		spare.aging = true
 		ageAtNextCollection()
 	}
+}
+
+func trimLater() {
+	spare.Lock()
+	defer spare.Unlock()
+	if spare.trim != nil {
+		spare.trim.Stop()
+	}
+	spare.trim = time.AfterFunc(trimAfter, func() {
+		spare.Lock()
+		spare.recent, spare.old = nil, nil
+		spare.Unlock()
+		if OwnRuntime.Load() {
+			debug.FreeOSMemory()
+		}
+	})
 }
 
 func roundUp(size int) int {

@@ -3,6 +3,7 @@
 package service
 
 import (
+	"github.com/pinfold-dev/pinfold/internal/buffers"
 	"github.com/pinfold-dev/pinfold/internal/dispatch"
 	"github.com/pinfold-dev/pinfold/internal/threads"
 )
@@ -10,6 +11,7 @@ import (
 // NewSession returns a session with every op that a trusted client may use.
 func NewSession(config dispatch.Config) *dispatch.Session {
 	threads.Settle()
+	buffers.OwnRuntime.Store(true)
 	config.Extensions = pluginOps()
 	return dispatch.NewSession(config)
 }

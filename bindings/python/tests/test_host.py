@@ -35,6 +35,17 @@ def test_timer_slack_stays():
 
 
 @in_new_host
+def test_the_memory_of_a_large_output_comes_back():
+    def resident():
+        return int(Path("/proc/self/statm").read_text().split()[1]) * resource.getpagesize()
+
+    pinfold.run("true")
+    before = resident()
+    pinfold.run("head -c 60000000 /dev/zero", encoding="bytes", max_output_bytes=None)
+    until(lambda: resident() < before + 20_000_000)
+
+
+@in_new_host
 def test_closed_stdio_can_be_filled_again():
     kept = os.dup(0)
     pinfold.capabilities()
