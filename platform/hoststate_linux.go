@@ -68,15 +68,14 @@ func readCaller() (hostState, error) {
 // one's. What can't be read counts as a value of its own.
 func (d *threadDir) readState(pid int) (hostState, error) {
 	dir, tid := d.dir, d.tid
-	var statusSpace, factSpace [2048]byte
-	status, err := d.appendFile(statusSpace[:0], 0)
+	status, err := d.appendFile(d.statusSpace[:0], 0)
 	if err != nil {
 		return hostState{}, err
 	}
 	found := sortStatus(status)
 	state := hostState{identity: string(found.identity), umask: found.umask, comparable: !found.filtered || found.filters != ""}
 
-	facts := append(append(factSpace[:0], found.identity...), found.privileges...)
+	facts := append(append(d.factSpace[:0], found.identity...), found.privileges...)
 	var target [64]byte
 	// Even without capabilities: the thread may have left first, and dropped them then.
 	for _, name := range namespaces {

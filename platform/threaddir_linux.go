@@ -19,6 +19,8 @@ type threadDir struct {
 	tid   int
 	dir   int
 	files [len(threadFiles)]int
+	// These spare each reading its garbage.
+	statusSpace, factSpace [2048]byte
 }
 
 // lastCaller stays open between launches, since opening is a third of the cost

@@ -14,6 +14,9 @@ import (
 // Other sizes are left to the collector.
 const smallest, largest = 4 << 10, 64 << 20
 
+// smallestPrefaulted is a size from which Go starts a slice on a page.
+const smallestPrefaulted = 64 << 10
+
 // A quiet host may not collect for minutes, so all that is spare goes trimAfter
 // the last use of a huge slice.
 const (
@@ -36,14 +39,18 @@ var spare struct {
 // Get returns an empty slice with room for size bytes, and at most a quarter
 // more. The room may hold an earlier user's bytes.
 func Get(size int) []byte {
-	if size < smallest || size > largest {
-		return make([]byte, 0, size)
+	room := size
+	if size >= smallest && size <= largest {
+		room = roundUp(size)
+		if b := take(room); b != nil {
+			return b
+		}
 	}
-	size = roundUp(size)
-	if b := take(size); b != nil {
-		return b
+	b := make([]byte, 0, room)
+	if size >= smallestPrefaulted {
+		prefault(b[:size])
 	}
-	return make([]byte, 0, size)
+	return b
 }
 
 // Append is append, with the room taken from Get. If it outgrows b, it puts b back.

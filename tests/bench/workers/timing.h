@@ -11,11 +11,15 @@ static double now_ms(void) {
 /* Warms up, and then prints each run's milliseconds and how much it read, which
  * is negative after a failure. */
 static int time_runs(int runs, long (*run_once)(void)) {
-  for (int run = runs > 1 ? -3 : -1; run < runs; run++) {
+  enum { warm_up_ms = 250 };
+  for (double start = now_ms(); now_ms() - start < warm_up_ms;) {
+    if (run_once() < 0) return 1;
+  }
+  for (int run = 0; run < runs; run++) {
     double start = now_ms();
     long count = run_once();
     if (count < 0) return 1;
-    if (run >= 0) printf("%f %ld\n", now_ms() - start, count);
+    printf("%f %ld\n", now_ms() - start, count);
   }
   return 0;
 }
