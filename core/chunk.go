@@ -2,12 +2,8 @@ package core
 
 import "github.com/pinfold-dev/pinfold/internal/buffers"
 
-const (
-	// fullChunk is as much as is joined for a reader that is behind.
-	fullChunk = liveBacklog
-	// replyRoom lets the C ABI put a reply's JSON after the data, and copy nothing.
-	replyRoom = 128
-)
+// fullChunk is as much as is joined for a reader that is behind.
+const fullChunk = liveBacklog
 
 // Chunk is a piece of live output. The reader owns Data.
 type Chunk struct {
@@ -29,7 +25,7 @@ func (c Chunk) Recycle() { buffers.Put(c.memory) }
 func (c *Chunk) add(first, second []byte) {
 	if size := len(c.Data) + len(first) + len(second); size > cap(c.Data) {
 		// In large steps, since each copies all again.
-		grown := append(buffers.Get(max(size, min(5*len(c.Data), fullChunk))+replyRoom), c.Data...)
+		grown := append(buffers.ForReply(max(size, min(5*len(c.Data), fullChunk))), c.Data...)
 		c.Recycle()
 		c.Data, c.memory = grown, grown
 	}

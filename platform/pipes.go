@@ -15,13 +15,26 @@ import (
 // A wide pipe lets a fast writer run ahead of its reader. All of a user's pipes
 // share one allowance, so few are made wide.
 const (
-	usualPipeSize   = 64 << 10
-	wideInputSize   = 1 << 20
-	wideOutputSize  = 256 << 10
-	mostWideOutputs = 16
+	usualPipeSize  = 64 << 10
+	wideInputSize  = 1 << 20
+	wideOutputSize = 256 << 10
+	mostWide       = 16
 )
 
-var wideOutputs atomic.Int32
+// widePipes counts those of one kind.
+type widePipes struct{ atomic.Int32 }
+
+var wideInputs, wideOutputs widePipes
+
+// widen says whether it counted the pipe, which its closer then takes off.
+func (w *widePipes) widen(fd, size int) bool {
+	if w.Add(1) > mostWide {
+		w.Add(-1)
+		return false
+	}
+	widenPipe(fd, size)
+	return true
+}
 
 // readBuffer is borrowed only while a pipe has data, so a silent job holds none.
 type readBuffer [wideOutputSize]byte
@@ -99,13 +112,7 @@ func (o *Output) read(buffer []byte) (int, error) { return unix.Read(o.fd, buffe
 
 // widen comes before the command has the pipe. One that writes with vmsplice
 // reuses its memory by the size that it found, and would overwrite unread output.
-func (o *Output) widen() {
-	if o.wide = wideOutputs.Add(1) <= mostWideOutputs; o.wide {
-		widenPipe(o.fd, wideOutputSize)
-	} else {
-		wideOutputs.Add(-1)
-	}
-}
+func (o *Output) widen() { o.wide = wideOutputs.widen(o.fd, wideOutputSize) }
 
 // Finish makes Copy, whether it runs yet or not, deliver what the pipe holds
 // and return, whoever still has the other end.
@@ -134,9 +141,9 @@ func (o *Output) close() {
 // input is the host's end of a pipe that the job reads. os.File makes Close
 // safe beside a Write.
 type input struct {
-	file    *os.File
-	unmark  func()
-	widened bool
+	file   *os.File
+	unmark func()
+	wide   atomic.Bool
 }
 
 func newInput(fd int) *input {
@@ -155,9 +162,8 @@ func (in *input) Offer(data []byte) int {
 func (in *input) write(data []byte, mayWait bool) (written int, err error) {
 	raw, _ := in.file.SyscallConn() // fails only for a nil file
 	closed := raw.Write(func(fd uintptr) bool {
-		if len(data) > usualPipeSize && !in.widened {
-			in.widened = true
-			widenPipe(int(fd), wideInputSize)
+		if len(data) > usualPipeSize && !in.wide.Load() {
+			in.wide.Store(wideInputs.widen(int(fd), wideInputSize))
 		}
 		for written < len(data) {
 			var n int
@@ -177,5 +183,10 @@ func (in *input) write(data []byte, mayWait bool) (written int, err error) {
 
 func (in *input) Close() error {
 	in.unmark()
-	return in.file.Close()
+	// Race: none. This waits for a write that is under way, and no other can follow.
+	err := in.file.Close()
+	if in.wide.Swap(false) {
+		wideInputs.Add(-1)
+	}
+	return err
 }

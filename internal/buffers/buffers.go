@@ -14,7 +14,7 @@ import (
 // Other sizes are left to the collector.
 const smallest, largest = 4 << 10, 64 << 20
 
-// smallestPrefaulted is a size from which Go starts a slice on a page.
+// Smaller slices share their pages with other values.
 const smallestPrefaulted = 64 << 10
 
 // A quiet host may not collect for minutes, so all that is spare goes trimAfter
@@ -53,6 +53,15 @@ func Get(size int) []byte {
 	return b
 }
 
+// ForReply is Get for a reply's body. A large one has room for the JSON too,
+// so that the C ABI can lend it as it is.
+func ForReply(size int) []byte {
+	if size >= smallest {
+		size += 1 << 10
+	}
+	return Get(size)
+}
+
 // Append is append, with the room taken from Get. If it outgrows b, it puts b back.
 func Append(b, data []byte) []byte {
 	if size := len(b) + len(data); size > cap(b) {
@@ -65,9 +74,7 @@ func Append(b, data []byte) []byte {
 // Put gives away all of b's capacity, which nothing may use afterwards.
 func Put(b []byte) {
 	size := cap(b)
-	if size >= huge {
-		trimLater()
-	}
+	NoteUnused(size)
 	if size < smallest || size > largest || size != roundUp(size) {
 		return
 	}
@@ -83,7 +90,11 @@ func Put(b []byte) {
 	}
 }
 
-func trimLater() {
+// NoteUnused says that this many bytes have become spare or garbage.
+func NoteUnused(size int) {
+	if size < huge {
+		return
+	}
 	spare.Lock()
 	defer spare.Unlock()
 	if spare.trim != nil {

@@ -297,6 +297,9 @@ func abandonJob(_ context.Context, job *heldJob, _ *Request) (Answer, error) {
 			<-turn // the job's end fails any write that still waits
 		}
 		job.Abandon()
+		if result, _ := job.Wait(alreadyCanceled()); result != nil {
+			buffers.NoteUnused(len(result.Stdout.Data) + len(result.Stderr.Data))
+		}
 	}()
 	return Answer{}, nil
 }

@@ -29,6 +29,7 @@ type Reply struct {
 
 // Recycle is for a transport that has copied the body, and uses it no more.
 func (r Reply) Recycle() {
+	buffers.NoteUnused(r.BodySize())
 	if r.owned {
 		for _, part := range r.Body {
 			buffers.Put(part)

@@ -43,6 +43,11 @@ def test_the_memory_of_a_large_output_comes_back():
     before = resident()
     pinfold.run("head -c 60000000 /dev/zero", encoding="bytes", max_output_bytes=None)
     until(lambda: resident() < before + 20_000_000)
+    job = pinfold.start("head -c 60000000 /dev/zero", encoding="bytes", max_output_bytes=None)
+    job.wait()
+    until(lambda: resident() < before + 140_000_000)  # The Job holds it in Go and in Python.
+    del job
+    until(lambda: resident() < before + 20_000_000)
 
 
 @in_new_host

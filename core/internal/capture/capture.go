@@ -191,7 +191,7 @@ func (b *Buffer) Finish() (kept []byte, truncated bool) {
 // join copies all that is held. It repairs block by block, so that a few invalid
 // bytes don't slow down the rest.
 func (b *Buffer) join(repair bool) []byte {
-	all := buffers.Get(int(b.head.size+b.tail.size) + len(b.filling.data))
+	all := buffers.ForReply(int(b.head.size+b.tail.size) + len(b.filling.data))
 	var decoder text.Stream
 	copied := 0
 	for held := range b.held {

@@ -44,7 +44,7 @@ func (l Limits) cut(start, end []byte, total int64) []byte {
 	}
 
 	if l.Binary {
-		return append(append(buffers.Get(len(head)+len(tail)), head...), tail...)
+		return append(append(buffers.ForReply(len(head)+len(tail)), head...), tail...)
 	}
 	var between string
 	if marked {
@@ -57,7 +57,7 @@ func (l Limits) cut(start, end []byte, total int64) []byte {
 			between = "\n" + between
 		}
 	}
-	kept := buffers.Get(len(head) + len(between) + len(tail))
+	kept := buffers.ForReply(len(head) + len(between) + len(tail))
 	kept = append(text.AppendRepaired(kept, head), between...)
 	return text.AppendRepaired(kept, tail)
 }
