@@ -188,8 +188,7 @@ func (b *Buffer) Finish() (kept []byte, truncated bool) {
 	return b.limits.cut(start, end, b.total), true
 }
 
-// join copies all that is held. It repairs block by block, so that a few invalid
-// bytes don't slow down the rest.
+// join copies all that is held.
 func (b *Buffer) join(repair bool) []byte {
 	all := buffers.ForReply(int(b.head.size+b.tail.size) + len(b.filling.data))
 	var decoder text.Stream

@@ -20,6 +20,40 @@ func characterAround(p []byte, i int) (from, to int) {
 	return i, i
 }
 
+// fittingStart gives the end of the most characters that take no more than room
+// once repaired. Each step takes what is sure to fit, or else one character, so
+// no byte is measured twice, and next to none that is left out.
+func fittingStart(p []byte, room int64) (to int) {
+	for to < len(p) {
+		next, _ := characterAround(p, to+sureToFit(len(p)-to, room))
+		if next == to {
+			_, next = characterAround(p, to+1)
+		}
+		if room -= text.RepairedSize(p[to:next]); room < 0 {
+			break
+		}
+		to = next
+	}
+	return to
+}
+
+// fittingEnd is fittingStart from the other side.
+func fittingEnd(p []byte, room int64) (from int) {
+	for from = len(p); from > 0; {
+		_, next := characterAround(p, from-sureToFit(from, room))
+		if next == from {
+			next, _ = characterAround(p, from-1)
+		}
+		if room -= text.RepairedSize(p[next:from]); room < 0 {
+			break
+		}
+		from = next
+	}
+	return from
+}
+
+func sureToFit(size int, room int64) int { return int(min(int64(size), room/text.ReplacementSize)) }
+
 // meter finds the decoded size of a stream that arrives in pieces.
 type meter struct {
 	// block and offset are the Buffer's place in the stream.

@@ -27,8 +27,11 @@ func (l Limits) cut(start, end []byte, total int64) []byte {
 	// The last line tends to say how the command fared, so it has first claim.
 	var lastLine int64
 	if l.Keep != Head && !l.Binary {
-		if size := text.RepairedSize(lastLines(end, 1)); size <= l.Bytes {
-			lastLine = size
+		// Repair never shrinks a line, so a longer one need not be measured.
+		if line := lastLines(end, 1); int64(len(line)) <= l.Bytes {
+			if size := text.RepairedSize(line); size <= l.Bytes {
+				lastLine = size
+			}
 		}
 	}
 	room, marked := l.besideMarker(total, lastLine)
@@ -109,21 +112,10 @@ func (l Limits) size(raw []byte) int64 {
 // prefix is the start of raw that is kept within l.
 func (l Limits) prefix(raw []byte) []byte {
 	raw = firstLines(raw, l.Lines)
-	n := int(min(int64(len(raw)), l.Bytes))
 	if l.Binary {
-		return raw[:n]
+		return raw[:min(int64(len(raw)), l.Bytes)]
 	}
-	n, _ = characterAround(raw, n)
-	if !text.Valid(raw[:n]) {
-		n = 0
-		for left := l.Bytes; n < len(raw); {
-			size, decoded := text.Character(raw[n:])
-			if left -= decoded; left < 0 {
-				break
-			}
-			n += size
-		}
-	}
+	n := fittingStart(raw, l.Bytes)
 	if whole := bytes.LastIndexByte(raw[:n], '\n') + 1; costsLittle(n-whole, n) {
 		n = whole
 	}
@@ -133,15 +125,10 @@ func (l Limits) prefix(raw []byte) []byte {
 // suffix is the end of raw that is kept within l.
 func (l Limits) suffix(raw []byte) []byte {
 	raw = lastLines(raw, l.Lines)
-	from := int(max(0, int64(len(raw))-l.Bytes))
 	if l.Binary {
-		return raw[from:]
+		return raw[max(0, int64(len(raw))-l.Bytes):]
 	}
-	_, from = characterAround(raw, from)
-	for excess := text.RepairedSize(raw[from:]) - l.Bytes; excess > 0; {
-		size, decoded := text.Character(raw[from:])
-		from, excess = from+size, excess-decoded
-	}
+	from := fittingEnd(raw, l.Bytes)
 	if from > 0 && raw[from-1] != '\n' {
 		if part := bytes.IndexByte(raw[from:], '\n') + 1; costsLittle(part, len(raw)-from) {
 			from += part

@@ -164,3 +164,23 @@ func FuzzAgainstModel(f *testing.F) {
 		checkAgainstModel(t, limits, raw, rand.New(rand.NewPCG(0, uint64(chunk))), int(chunk)+1)
 	})
 }
+
+func TestTheMostCharactersFit(t *testing.T) {
+	random := rand.New(rand.NewPCG(3, 4))
+	for range 2000 {
+		raw := randomOutput(random, random.IntN(200))
+		all, _ := whole(Limits{}, raw)
+		room := random.IntN(len(all) + 1)
+		to, from := room, len(all)-room
+		for to < len(all) && !utf8.RuneStart(all[to]) {
+			to--
+		}
+		for from < len(all) && !utf8.RuneStart(all[from]) {
+			from++
+		}
+		start, _ := whole(Limits{}, raw[:fittingStart(raw, int64(room))])
+		end, _ := whole(Limits{}, raw[fittingEnd(raw, int64(room)):])
+		require.Equal(t, string(all[:to]), string(start), "%d of %q", room, raw)
+		require.Equal(t, string(all[from:]), string(end), "%d of %q", room, raw)
+	}
+}

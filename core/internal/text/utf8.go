@@ -1,8 +1,8 @@
 package text
 
 import (
-	"bytes"
-	"io"
+	"iter"
+	"slices"
 	"unicode/utf8"
 
 	vectorized "github.com/segmentio/asm/utf8"
@@ -36,19 +36,46 @@ func Character(p []byte) (raw int, repaired int64) {
 }
 
 // RepairedSize is how much AppendRepaired adds.
-func RepairedSize(p []byte) int64 {
-	if Valid(p) {
-		return int64(len(p))
+func RepairedSize(p []byte) (size int64) {
+	var repaired []byte
+	for piece := range inPieces(p) {
+		if !Valid(piece) {
+			repaired = AppendRepaired(repaired[:0], piece)
+			piece = repaired
+		}
+		size += int64(len(piece))
 	}
-	size, _ := io.Copy(io.Discard, unicode.UTF8.NewDecoder().Reader(bytes.NewReader(p))) // it takes any bytes
 	return size
 }
 
 // AppendRepaired appends p as valid UTF-8.
 func AppendRepaired(dst, p []byte) []byte {
-	if Valid(p) {
-		return append(dst, p...)
+	for piece := range inPieces(p) {
+		if Valid(piece) {
+			dst = append(dst, piece...)
+		} else {
+			dst, _, _ = transform.Append(unicode.UTF8.NewDecoder(), slices.Grow(dst, int(ReplacementSize)*len(piece)), piece) // it takes any bytes
+		}
 	}
-	dst, _, _ = transform.Append(unicode.UTF8.NewDecoder(), dst, p) // it takes any bytes
 	return dst
+}
+
+const pieceSize = 4 << 10
+
+// inPieces splits p between characters, so that a stray byte sends only its
+// neighbours through x/text, which is over ten times slower than a copy.
+func inPieces(p []byte) iter.Seq[[]byte] {
+	return func(yield func([]byte) bool) {
+		for len(p) > 0 {
+			n := min(len(p), pieceSize)
+			// A fourth continuation byte in a row is part of no character.
+			for n < min(len(p), pieceSize+utf8.UTFMax-1) && !utf8.RuneStart(p[n]) {
+				n++
+			}
+			if !yield(p[:n]) {
+				return
+			}
+			p = p[n:]
+		}
+	}
 }

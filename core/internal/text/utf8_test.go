@@ -1,11 +1,13 @@
 package text
 
 import (
+	"bytes"
 	"math/rand/v2"
 	"testing"
 	"unicode/utf8"
 
 	"github.com/stretchr/testify/require"
+	"golang.org/x/text/encoding/unicode"
 )
 
 func TestValidAgreesWithTheStandardLibrary(t *testing.T) {
@@ -24,6 +26,17 @@ func TestValidAgreesWithTheStandardLibrary(t *testing.T) {
 		}
 		if p = p[:len(p)-random.IntN(2)]; Valid(p) != utf8.Valid(p) {
 			require.Failf(t, "they differ", "%q", p)
+		}
+	}
+}
+
+func TestRepairDoesNotShowWherePiecesMeet(t *testing.T) {
+	for _, unit := range []string{"é", "€", "😀", "😀\x80\x80\x80\x80", "\xf0\x9f\x98", "\xe2\x82é", "\x80", "\xff"} {
+		for before := range 9 {
+			p := append(bytes.Repeat([]byte("a"), pieceSize-before), bytes.Repeat([]byte(unit), 3)...)
+			whole, _ := unicode.UTF8.NewDecoder().Bytes(p)
+			require.Equal(t, "x"+string(whole), string(AppendRepaired([]byte("x"), p)), "%q, %d", unit, before)
+			require.EqualValues(t, len(whole), RepairedSize(p), "%q, %d", unit, before)
 		}
 	}
 }
