@@ -26,7 +26,7 @@ type widePipes struct{ atomic.Int32 }
 
 var wideInputs, wideOutputs widePipes
 
-// widen says whether it counted the pipe, which its closer then takes off.
+// widen says whether it counted the pipe.
 func (w *widePipes) widen(fd, size int) bool {
 	if w.Add(1) > mostWide {
 		w.Add(-1)
@@ -34,6 +34,18 @@ func (w *widePipes) widen(fd, size int) bool {
 	}
 	widenPipe(fd, size)
 	return true
+}
+
+// uncountWidePipes is for a job that is gone, since a pipe stays wide for as long as
+// any process has it. Race: none, since the inputs are closed, and can't widen.
+func (p *Process) uncountWidePipes() {
+	for fd := range p.inputs {
+		if in := p.inputs[fd]; in != nil && in.wide.Load() {
+			wideInputs.Add(-1)
+		} else if out := p.outputs[fd]; out != nil && out.wide {
+			wideOutputs.Add(-1)
+		}
+	}
 }
 
 // readBuffer is borrowed only while a pipe has data, so a silent job holds none.
@@ -132,23 +144,25 @@ func (o *Output) close() {
 	} else if o.fd >= 0 {
 		unix.Close(o.fd)
 	}
-	if o.wide {
-		wideOutputs.Add(-1)
-	}
-	o.fd, o.wide = -1, false
+	o.fd = -1
 }
 
 // input is the host's end of a pipe that the job reads. os.File makes Close
 // safe beside a Write.
 type input struct {
-	file   *os.File
-	unmark func()
-	wide   atomic.Bool
+	file  *os.File
+	close func() error
+	wide  atomic.Bool
 }
 
 func newInput(fd int) *input {
 	MarkInput(fd, true)
-	return &input{file: os.NewFile(uintptr(fd), "input"), unmark: sync.OnceFunc(func() { MarkInput(fd, false) })}
+	file := os.NewFile(uintptr(fd), "input")
+	// Race: none. Every caller waits for a write that is under way, and no other can follow.
+	return &input{file: file, close: sync.OnceValue(func() error {
+		MarkInput(fd, false)
+		return file.Close()
+	})}
 }
 
 func (in *input) Write(data []byte) (int, error) { return in.write(data, true) }
@@ -181,12 +195,4 @@ func (in *input) write(data []byte, mayWait bool) (written int, err error) {
 	return written, err
 }
 
-func (in *input) Close() error {
-	in.unmark()
-	// Race: none. This waits for a write that is under way, and no other can follow.
-	err := in.file.Close()
-	if in.wide.Swap(false) {
-		wideInputs.Add(-1)
-	}
-	return err
-}
+func (in *input) Close() error { return in.close() }

@@ -72,10 +72,10 @@ func (p *Process) Wait() Report {
 	return p.report.Report
 }
 
-// Close frees the job, once every Output.Copy has returned. From here on the
-// output of spared processes is discarded. If the report said Kept, Close
-// returns a channel that gives their cleanup when they have ended, which Stop
-// brings about. Otherwise it returns nil.
+// Close frees the job, once every Output.Copy has returned and every Input is
+// closed. From here on the output of spared processes is discarded. If the report
+// said Kept, Close returns a channel that gives their cleanup when they have
+// ended, which Stop brings about. Otherwise it returns nil.
 func (p *Process) Close() <-chan Cleanup {
 	p.closeHostEnds()
 	if p.report.Cleanup != Kept {
@@ -214,6 +214,7 @@ func (p *Process) tell(m link.Message) error {
 }
 
 // letKeeperGo pools the keeper if it is known to be empty, and ends it otherwise.
+// It is called once.
 func (p *Process) letKeeperGo() {
 	p.mu.Lock()
 	k := p.keeper
@@ -231,8 +232,14 @@ func (p *Process) letKeeperGo() {
 	case p.report != nil && p.report.Cleanup == emptyProof && k.greeted:
 		k.retire()
 	default:
-		k.abandon()
+		reaped := k.abandon()
+		go func() {
+			<-reaped // which is after what the job released has ended
+			p.uncountWidePipes()
+		}()
+		return
 	}
+	p.uncountWidePipes()
 }
 
 // abandon frees a job that never ran.
