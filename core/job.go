@@ -5,6 +5,7 @@ import (
 	"context"
 	"strconv"
 	"sync"
+	"sync/atomic"
 	"syscall"
 	"time"
 
@@ -32,11 +33,12 @@ type Job struct {
 	spill *spill.File
 
 	// started guards pid and startErr, and done guards result. gone is closed
-	// when what the job kept has ended too, and guards finalResult.
+	// when what the job kept has ended too, and guards keptCleanup.
 	started, done, gone chan struct{}
 	pid                 int
 	startErr            error
-	result, finalResult *Result
+	result              atomic.Pointer[Result]
+	keptCleanup         Cleanup
 
 	// reported is closed when the job's processes have ended, and only its last output is to come.
 	reported chan struct{}
@@ -75,7 +77,19 @@ func (j *Job) Wait(ctx context.Context) (*Result, error) {
 	if err := await(ctx, j.done); err != nil {
 		return nil, err
 	}
-	return j.result, j.startErr
+	return j.result.Load(), j.startErr
+}
+
+// TakeResult is Wait for the only one who wants the output. Later results have
+// none, so that a process that the job keeps doesn't hold it in memory.
+func (j *Job) TakeResult(ctx context.Context) (*Result, error) {
+	result, err := j.Wait(ctx)
+	if result != nil {
+		bare := *result
+		bare.Stdout.Data, bare.Stderr.Data, bare.Extra = nil, nil, nil
+		j.result.Store(&bare)
+	}
+	return result, err
 }
 
 // Cancel begins to stop the job, and doesn't wait for that.
@@ -101,7 +115,12 @@ func (j *Job) Stop(ctx context.Context, options StopOptions) (*Result, error) {
 	if err := await(ctx, j.gone); err != nil {
 		return nil, err
 	}
-	return j.finalResult, j.startErr
+	if j.keptCleanup == "" {
+		return j.result.Load(), j.startErr
+	}
+	final := *j.result.Load()
+	final.Cleanup = j.keptCleanup
+	return &final, nil
 }
 
 // Signal sends sig to every process of the job, parents first, and doesn't wait

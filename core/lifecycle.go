@@ -130,9 +130,7 @@ func (j *Job) supervise() {
 		return
 	}
 	go func() {
-		final := *j.result
-		final.Cleanup = <-kept
-		j.finalResult = &final
+		j.keptCleanup = <-kept
 		j.leave()
 	}()
 }
@@ -158,7 +156,7 @@ func (j *Job) markEnded() {
 }
 
 func (j *Job) publish(result *Result) {
-	j.result, j.finalResult = result, result
+	j.result.Store(result)
 	j.ring.end()
 	close(j.done)
 }

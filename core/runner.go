@@ -72,7 +72,7 @@ func (r *Runner) Run(ctx context.Context, spec Spec) (*Result, error) {
 	if err != nil {
 		return nil, err
 	}
-	return job.Wait(context.WithoutCancel(ctx))
+	return job.TakeResult(context.WithoutCancel(ctx))
 }
 
 // Start returns once the command runs. Cancelling ctx stops the job, until the

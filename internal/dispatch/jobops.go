@@ -143,10 +143,11 @@ func within(ctx context.Context, r *Request, what string, wait func(context.Cont
 }
 
 func waitJob(ctx context.Context, job *heldJob, r *Request) (Answer, error) {
+	wait := func(ctx context.Context) (Answer, error) { return resultAnswer(job.Wait(ctx)) }
 	if r.Timeout.value == nil {
-		return awaitResult(ctx, job.Job, resultAnswer)
+		return onceDone(job.Job, func() (Answer, error) { return wait(ctx) })
 	}
-	return within(ctx, r, "the job to end", func(ctx context.Context) (Answer, error) { return resultAnswer(job.Wait(ctx)) })
+	return within(ctx, r, "the job to end", wait)
 }
 
 func stopJob(ctx context.Context, job *heldJob, r *Request) (Answer, error) {
@@ -297,9 +298,9 @@ func abandonJob(_ context.Context, job *heldJob, _ *Request) (Answer, error) {
 			<-turn // the job's end fails any write that still waits
 		}
 		job.Abandon()
-		if result, _ := job.Wait(alreadyCanceled()); result != nil {
-			buffers.NoteUnused(len(result.Stdout.Data) + len(result.Stderr.Data))
-		}
+		<-job.Gone()
+		answer, _ := resultAnswer(job.Wait(context.Background())) // a job that never started has no output
+		buffers.NoteUnused(Reply{Body: answer.Body}.BodySize())
 	}()
 	return Answer{}, nil
 }

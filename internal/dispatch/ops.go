@@ -157,20 +157,20 @@ func run(ctx context.Context, s *Session, r *Request) (Answer, error) {
 	if err != nil {
 		return Answer{}, err
 	}
-	// A cancel stops the job, and the reply then waits for the cleanup.
-	if r.Document {
-		return awaitResult(context.Background(), job, documentAnswer)
-	}
-	return awaitResult(context.Background(), job, func(result *core.Result, err error) (Answer, error) {
+	return onceDone(job, func() (Answer, error) {
+		// A cancel stops the job, and the reply then waits for the cleanup.
+		result, err := job.TakeResult(context.Background())
+		if r.Document {
+			return documentAnswer(result, err)
+		}
 		answer, err := resultAnswer(result, err)
 		answer.owned = true // a run has no handle to ask again with
 		return answer, err
 	})
 }
 
-// awaitResult answers at once if it can, which spares a goroutine and a wake-up.
-func awaitResult(ctx context.Context, job *core.Job, answer func(*core.Result, error) (Answer, error)) (Answer, error) {
-	wait := func() (Answer, error) { return answer(job.Wait(ctx)) }
+// onceDone answers at once if it can, which spares a goroutine and a wake-up.
+func onceDone(job *core.Job, wait func() (Answer, error)) (Answer, error) {
 	select {
 	case <-job.Done():
 		return wait()

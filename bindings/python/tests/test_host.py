@@ -49,6 +49,18 @@ def test_the_memory_of_a_large_output_comes_back():
     del job
     until(lambda: resident() < before + 20_000_000)
 
+    large = {"encoding": "bytes", "max_output_bytes": None}
+    with pinfold.Runner(on_leftovers="keep") as runner:
+        assert runner.run("head -c 60000000 /dev/zero; sleep 50 &", **large).cleanup == "kept"
+        until(lambda: resident() < before + 20_000_000)
+
+    # This one ends only when it is dropped, which closes its input.
+    script = "head -c 60000000 /dev/zero >&3; echo written; cat"
+    job = pinfold.start(script, stdin="pipe", extra_pipes={3: "output"}, **large)
+    job.wait_for(b"written")
+    del job
+    until(lambda: resident() < before + 20_000_000)
+
 
 @in_new_host
 def test_closed_stdio_can_be_filled_again():
