@@ -6,28 +6,14 @@ import (
 	"github.com/pinfold-dev/pinfold/core/internal/text"
 )
 
-// characterAround gives the bounds of the character that a cut before p[i]
-// would split, or i twice if there is none.
-func characterAround(p []byte, i int) (from, to int) {
-	for j := i - 1; j >= max(0, i-lookaround); j-- {
-		if utf8.RuneStart(p[j]) {
-			if raw, _ := text.Character(p[j:]); j+raw > i {
-				return j, j + raw
-			}
-			break
-		}
-	}
-	return i, i
-}
-
 // fittingStart gives the end of the most characters that take no more than room
 // once repaired. Each step takes what is sure to fit, or else one character, so
 // no byte is measured twice, and next to none that is left out.
 func fittingStart(p []byte, room int64) (to int) {
 	for to < len(p) {
-		next, _ := characterAround(p, to+sureToFit(len(p)-to, room))
+		next, _ := text.CharacterAround(p, to+sureToFit(len(p)-to, room))
 		if next == to {
-			_, next = characterAround(p, to+1)
+			_, next = text.CharacterAround(p, to+1)
 		}
 		if room -= text.RepairedSize(p[to:next]); room < 0 {
 			break
@@ -40,9 +26,9 @@ func fittingStart(p []byte, room int64) (to int) {
 // fittingEnd is fittingStart from the other side.
 func fittingEnd(p []byte, room int64) (from int) {
 	for from = len(p); from > 0; {
-		_, next := characterAround(p, from-sureToFit(from, room))
+		_, next := text.CharacterAround(p, from-sureToFit(from, room))
 		if next == from {
-			next, _ = characterAround(p, from-1)
+			next, _ = text.CharacterAround(p, from-1)
 		}
 		if room -= text.RepairedSize(p[next:from]); room < 0 {
 			break

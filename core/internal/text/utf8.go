@@ -35,6 +35,20 @@ func Character(p []byte) (raw int, repaired int64) {
 	return raw, ReplacementSize
 }
 
+// CharacterAround gives the bounds of the character that a cut before p[i]
+// would split, or i twice if there is none.
+func CharacterAround(p []byte, i int) (from, to int) {
+	for j := i - 1; j >= max(0, i-(utf8.UTFMax-1)); j-- {
+		if utf8.RuneStart(p[j]) {
+			if raw, _ := Character(p[j:]); j+raw > i {
+				return j, j + raw
+			}
+			break
+		}
+	}
+	return i, i
+}
+
 // RepairedSize is how much AppendRepaired adds.
 func RepairedSize(p []byte) (size int64) {
 	var repaired []byte
@@ -67,11 +81,7 @@ const pieceSize = 4 << 10
 func inPieces(p []byte) iter.Seq[[]byte] {
 	return func(yield func([]byte) bool) {
 		for len(p) > 0 {
-			n := min(len(p), pieceSize)
-			// A fourth continuation byte in a row is part of no character.
-			for n < min(len(p), pieceSize+utf8.UTFMax-1) && !utf8.RuneStart(p[n]) {
-				n++
-			}
+			_, n := CharacterAround(p, min(len(p), pieceSize))
 			if !yield(p[:n]) {
 				return
 			}
