@@ -23,6 +23,7 @@ type heldJob struct {
 	mu sync.Mutex
 	// lastTurn is closed when the latest request in a line is done.
 	lastTurn map[line]chan struct{}
+	pieces   map[int]*pieces
 }
 
 // line is a set of requests that take their turns in order.
@@ -208,23 +209,19 @@ func useInput(ctx context.Context, job *heldJob, r *Request) (Answer, error) {
 }
 
 func nextChunk(ctx context.Context, job *heldJob, r *Request) (Answer, error) {
-	next := func(ctx context.Context) (Answer, error) {
-		var fields struct {
-			FD     int  `json:"fd,omitzero"`
-			Binary bool `json:"binary"`
-			Done   bool `json:"done"`
-		}
-		chunk, err := job.Next(ctx, r.FDs...)
-		if fields.FD, fields.Binary = chunk.FD, chunk.Binary; errors.Is(err, io.EOF) {
-			fields.Done, err = true, nil
-		}
-		return Answer{OK: &fields, Body: [][]byte{chunk.Data}, owned: true}, err
+	next := func(ctx context.Context) (core.Chunk, error) { return job.Next(ctx, r.FDs...) }
+	var before <-chan struct{}
+	if r.Piece != 0 {
+		numbered, fromJob := job.piecesOf(r.FDs), next
+		next = func(ctx context.Context) (core.Chunk, error) { return numbered.get(ctx, r.Piece, fromJob) }
+	} else {
+		// A turn lasts until its reply is out, so that no reply overtakes another.
+		var done chan struct{}
+		before, done = job.joinLine("next", r.FDs...)
+		r.afterReply = func() { close(done) }
 	}
-	// A turn lasts until its reply is out, so that no reply overtakes another.
-	before, done := job.joinLine("next", r.FDs...)
-	r.afterReply = func() { close(done) }
 	if before == nil {
-		if answer, err := next(alreadyCanceled()); !errors.Is(err, context.Canceled) {
+		if answer, err := chunkAnswer(next(alreadyCanceled())); !errors.Is(err, context.Canceled) {
 			return answer, err
 		}
 	}
@@ -232,8 +229,20 @@ func nextChunk(ctx context.Context, job *heldJob, r *Request) (Answer, error) {
 		if before != nil {
 			<-before // it ends with a chunk, a cancel or the job
 		}
-		return next(ctx)
+		return chunkAnswer(next(ctx))
 	})
+}
+
+func chunkAnswer(chunk core.Chunk, err error) (Answer, error) {
+	fields := struct {
+		FD     int  `json:"fd,omitzero"`
+		Binary bool `json:"binary"`
+		Done   bool `json:"done"`
+	}{FD: chunk.FD, Binary: chunk.Binary}
+	if errors.Is(err, io.EOF) {
+		fields.Done, err = true, nil
+	}
+	return Answer{OK: &fields, Body: [][]byte{chunk.Data}, owned: true}, err
 }
 
 func discardLive(_ context.Context, job *heldJob, r *Request) (Answer, error) {

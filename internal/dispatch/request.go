@@ -47,6 +47,7 @@ type Request struct {
 	Signal   *signal        `json:"signal"`
 	FD       int            `json:"fd"`
 	FDs      []int          `json:"fds"`
+	Piece    uint64         `json:"piece"`
 	Cursor   int64          `json:"cursor"`
 	Text     *rawText       `json:"text"`
 	Pattern  *string        `json:"pattern"`

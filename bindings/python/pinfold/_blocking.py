@@ -8,10 +8,8 @@ from ._wire import frame, new_id
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
-    from collections.abc import Callable
-
     from ._session import Session
-    from ._wire import Reply
+    from ._wire import Reply, Step
 
     Sent = list[tuple[Session, int]]
 
@@ -44,9 +42,17 @@ def cancel(session: Session, request_id: int, op: str, *, will_undo: bool = True
 
 
 def request(
-    session: Session, op: str, members: str = "", body: bytes = b"", sent: Sent | None = None
+    session: Session,
+    op: str,
+    members: str = "",
+    body: bytes = b"",
+    sent: Sent | None = None,
+    before_wait: Step | None = None,
 ) -> Reply:
-    """`sent` learns the id first, so that the caller can undo it wherever it is interrupted."""
+    """`sent` learns the id first, so that the caller can undo it wherever it is interrupted.
+
+    `before_wait` is called unless the reply comes at once.
+    """
     require_ours(session)
     request_id = new_id()
     if sent is not None:
@@ -54,7 +60,7 @@ def request(
     message = frame(request_id, op, members)
     exchange = session.exchange()
     try:
-        reply = exchange.call(request_id, op, message, body)
+        reply = exchange.call(request_id, op, message, body, before_wait)
     except BaseException:
 
         def wind_down() -> None:
@@ -87,7 +93,7 @@ def forget_handle(session: Session, request_id: int, op: str) -> None:
     session.let_go(request_id)
 
 
-def despite_interrupts(step: Callable[[], object]) -> None:
+def despite_interrupts(step: Step) -> None:
     """Repeat a step until no signal handler cuts it short. The step itself must not raise.
 
     The caller has an exception to raise already, so these are dropped.

@@ -8,7 +8,7 @@ from io import BytesIO
 from itertools import repeat
 from operator import itemgetter
 
-from ._blocking import require_ours
+from ._blocking import request, require_ours
 from ._errors import OutputDroppedError, to_exception
 from ._latch import Latch
 from ._result import decode
@@ -65,20 +65,34 @@ class Piece:
         return map(Chunk, zip(repeat(stream), self.items))
 
 
+class _Link:
+    """A piece's place in a backlog. It is apart from the piece, which a paused iteration holds."""
+
+    __slots__ = ("end", "following", "number", "piece")
+
+    def __init__(self, number: int, end: int, piece: Piece | None) -> None:
+        self.number = number
+        self.end = end
+        #: None once it has been read.
+        self.piece = piece
+        #: Only the first counts. Any other is the same piece, fetched in a race.
+        self.following: list[_Link] = []
+
+
 class Feed:
     """Fetches a job's live output, on demand, into a backlog that outlasts any one iteration.
 
-    A fetch is never cancelled, so an interrupted reader loses nothing. Its
-    replies come in order, on one thread, so a second fetch made in a race does
-    no harm. That is why there is no lock, which finalizers couldn't take.
+    Pieces are asked for by number, and Go repeats one until the next is asked
+    for. So an interrupted reader loses nothing, and a second fetch made in a
+    race does no harm. That is why there is no lock, which finalizers couldn't take.
     """
 
     def __init__(self, session: Session, job: int, fds: list[int] | bool, by_line: bool) -> None:
-        self._session = session
+        self.session = session
         self._members = f',"job":{job}' + ("" if fds is True else f',"fds":{dump(fds, "live")}')
         self._by_line = by_line
-        self._backlog: deque[Piece] = deque()
-        self._fetched_bytes = 0
+        # The backlog's ends. A race may set either back, and its next use catches up.
+        self._last_read = self._last_fetched = _Link(0, 0, None)
         self._fetches: set[int] = set()
         self._ended = False
         self._error: Fields | None = None
@@ -90,19 +104,23 @@ class Feed:
 
     def peek(self) -> Piece | None:
         """Return the oldest piece, if there is one yet. It stays there until `remove`."""
-        try:
-            return self._backlog[0]
-        except IndexError:
-            return None
+        link = self._last_read
+        while link.following:
+            link = link.following[0]
+            if (piece := link.piece) is not None:
+                return piece
+            self._last_read = link
+        return None
 
     def remove(self, piece: Piece) -> None:
-        with suppress(ValueError):  # Another iteration has finished it too.
-            self._backlog.remove(piece)
+        for link in self._last_read.following:
+            if link.piece is piece:  # Or else another iteration has finished it too.
+                link.piece = None
         self._keep_job_moving()
 
     def is_finished(self) -> bool:
         """Say whether all output has been read, and raise if it was cut short."""
-        if not self._ended or self._backlog:
+        if not self._ended or self.peek() is not None:
             return False
         if self._dropped:
             raise OutputDroppedError(
@@ -115,9 +133,9 @@ class Feed:
 
     def when_ready(self, wake: Callable[[], object]) -> None:
         """Call `wake`, on any thread, once there is a piece or there will be no more."""
-        require_ours(self._session)
+        require_ours(self.session)
         self._sleepers.append(wake)
-        if self._backlog or self._ended:
+        if self._ended or self.peek() is not None:
             self._wake_all()
         else:
             self._fetch()
@@ -125,10 +143,38 @@ class Feed:
     def next_piece(self) -> Piece | None:
         """Block until there is a piece, or return None at the end."""
         while (piece := self.peek()) is None and not self.is_finished():
-            ready = Latch()
-            self.when_ready(ready.set)
-            ready.wait()
+            if (fetch := self.own_fetch()) is not None:
+                number, members = fetch
+                self.store(number, request(self.session, "job.next", members))
+            else:
+                ready = Latch()
+                self.when_ready(ready.set)
+                ready.wait()
         return piece
+
+    def own_fetch(self) -> tuple[int, str] | None:
+        """Return the number and request of the piece that a reader lacks, unless it is on its way.
+
+        A reader that asks by itself is spared two switches of thread.
+        """
+        number, members = self._next_fetch()
+        # Looked at last, or this could wait for one piece while another lies unread.
+        return None if self._fetches or self.peek() is not None else (number, members)
+
+    def store(self, number: int, reply: Reply) -> None:
+        last = self._newest()
+        if number != last.number + 1:
+            return  # Another fetch was first.
+        message, body = reply
+        fields = message.get("ok")
+        if fields is None or fields.get("done"):
+            self._error = message.get("error")
+            self._ended = True
+        else:
+            piece = Piece(fields, body, self._by_line, last.end)
+            last.following.append(
+                _Link(number, last.end + len(body) + _PIECE_OVERHEAD_BYTES, piece)
+            )
 
     def note_reader(self, iteration: object, reader: object) -> None:
         self._readers[iteration] = reader
@@ -147,13 +193,13 @@ class Feed:
             self._waiters.remove(waiter)
 
     def discard(self) -> None:
-        self._session.post(frame(None, "job.discard", self._members))
+        self.session.post(frame(None, "job.discard", self._members))
 
     def _keep_job_moving(self) -> None:
-        if not self._waiters or self._ended or self._dropped or not self._session.is_ours():
+        if not self._waiters or self._ended or self._dropped or not self.session.is_ours():
             return
         oldest = self.peek()
-        if oldest is None or self._fetched_bytes - oldest.offset <= BACKLOG_BYTES:
+        if oldest is None or self._newest().end - oldest.offset <= BACKLOG_BYTES:
             self._fetch()
         elif not any(map(self._will_read, self._readers.copy().values())):
             self._dropped = True
@@ -163,28 +209,34 @@ class Feed:
         alive = reader.is_alive() if hasattr(reader, "is_alive") else not reader.done()
         return alive and reader not in self._waiters
 
+    def _newest(self) -> _Link:
+        link = self._last_fetched
+        while link.following:
+            self._last_fetched = link = link.following[0]
+        return link
+
+    def _next_fetch(self) -> tuple[int, str]:
+        number = self._newest().number + 1
+        return number, f'{self._members},"piece":{number}'
+
     def _fetch(self) -> None:
+        """Have the session's thread fetch a piece."""
         if self._fetches:
             return
-        request_id = new_id()
-        message = frame(request_id, "job.next", self._members)
+        request_id, (number, members) = new_id(), self._next_fetch()
+        message = frame(request_id, "job.next", members)
         try:
             self._fetches.add(request_id)
-            self._session.submit(request_id, "job.next", message, b"", self._arrived)
+            self.session.submit(
+                request_id, "job.next", message, b"", lambda reply: self._arrived(number, reply)
+            )
         except BaseException:
             self._fetches.discard(request_id)
             raise
 
-    def _arrived(self, reply: Reply) -> None:
-        message, body = reply
-        fields = message.get("ok")
-        if fields is None or fields.get("done"):
-            self._error = message.get("error")
-            self._ended = True
-        else:
-            self._backlog.append(Piece(fields, body, self._by_line, self._fetched_bytes))
-            self._fetched_bytes += len(body) + _PIECE_OVERHEAD_BYTES
-        self._fetches.discard(message["id"])
+    def _arrived(self, number: int, reply: Reply) -> None:
+        self.store(number, reply)
+        self._fetches.discard(reply[0]["id"])
         self._wake_all()
         self._keep_job_moving()
 
@@ -196,3 +248,23 @@ class Feed:
             except IndexError:
                 return
             wake()
+
+
+class Wait:
+    """A thread's or task's request to a job, which must not wait for that reader of these feeds.
+
+    It begins only if the request has to wait. Most writes don't, and so cause no fetch.
+    """
+
+    def __init__(self, feeds: list[Feed], waiter: object) -> None:
+        self._feeds, self._waiter = feeds, waiter
+        self._begun: list[Feed] = []
+
+    def begin(self) -> None:
+        for feed in self._feeds:
+            self._begun.append(feed)
+            feed.begin_wait(self._waiter)
+
+    def end(self) -> None:
+        for feed in self._begun:
+            feed.end_wait(self._waiter)

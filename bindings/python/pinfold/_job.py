@@ -6,7 +6,7 @@ from itertools import chain
 from threading import current_thread
 
 from . import _blocking
-from ._feed import Piece
+from ._feed import Piece, Wait
 from ._handle import Handle, deadline_after, to_match, to_output
 from ._pump import Pump, in_callback
 from ._wire import to_bytes, unwrap
@@ -150,14 +150,13 @@ class Job:
         feeds = [] if self._handle.live is None else [self._handle.live]
         if self._pump is not None and self._pump.is_calling():
             feeds.append(self._pump.feed)
-        thread = current_thread()
-        try:
-            for feed in feeds:
-                feed.begin_wait(thread)
+        if not feeds:
             return self._request(op, members, body)
+        wait = Wait(feeds, current_thread())
+        try:
+            return _blocking.request(self._handle.session, op, members, body, None, wait.begin)
         finally:
-            for feed in feeds:
-                feed.end_wait(thread)
+            wait.end()
 
 
 def _start_and(scope: Scope, launch: Launch, use: Callable[[Session, Reply], _Made]) -> _Made:

@@ -15,7 +15,7 @@ from ._wire import failure, parse
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
-    from ._wire import Deliver, Reply
+    from ._wire import Deliver, Reply, Step
 
 _ABI_VERSION = 1
 _OK, _EMPTY, _STALE_HANDLE = 0, 1, -1
@@ -167,12 +167,18 @@ class Exchange(Inbox):
         super().__init__(session)
         self._statuses: list[int] = []
 
-    def call(self, request_id: int, op: str, message: bytes, body: bytes) -> Reply:
-        call = self._handle, message, len(message), body, len(body), _FIRST_WAIT_MS
+    def call(
+        self, request_id: int, op: str, message: bytes, body: bytes, before_wait: Step | None
+    ) -> Reply:
+        wait_ms = 0 if before_wait else _FIRST_WAIT_MS
+        call = self._handle, message, len(message), body, len(body), wait_ms
         # No bytecode runs between the call and the append, and so no signal
         # handler does. `finish` can therefore tell whether the request was sent.
         self._statuses.extend(starmap(self._library.pinfold_call, [(*call, self._slot_address)]))
         status = self._statuses[0]
+        if status == _EMPTY and before_wait:
+            before_wait()
+            status = self._receive(_FIRST_WAIT_MS)
         if status == _OK:
             self._receive(0)
         elif status == _EMPTY:

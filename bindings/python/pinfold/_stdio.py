@@ -22,7 +22,7 @@ TYPE_CHECKING = False
 if TYPE_CHECKING:
     from typing import TypeAlias
 
-    from ._wire import Deliver, Fields, Reply
+    from ._wire import Deliver, Fields, Reply, Step
 
     # The id, op, JSON, body and receiver of a request.
     Request: TypeAlias = tuple[int, str, bytes, bytes, Deliver | None]
@@ -42,7 +42,11 @@ class Exchange:
         self._reply = Latch()
         self._sent: list[None] = []
 
-    def call(self, request_id: int, op: str, message: bytes, body: bytes) -> Reply:
+    def call(
+        self, request_id: int, op: str, message: bytes, body: bytes, before_wait: Step | None
+    ) -> Reply:
+        if before_wait:
+            before_wait()
         request = request_id, op, message, body, self._reply.set
         # No bytecode runs between the put and the append, and so no signal
         # handler does. `finish` can therefore tell whether the request was sent.

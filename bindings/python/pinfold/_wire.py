@@ -22,6 +22,7 @@ if TYPE_CHECKING:
     Body: TypeAlias = bytes | memoryview
     Reply: TypeAlias = tuple[Fields, Body]
     Deliver: TypeAlias = Callable[[Reply], object]
+    Step: TypeAlias = Callable[[], object]
 
 new_id = count(1).__next__
 

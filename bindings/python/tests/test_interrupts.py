@@ -100,19 +100,24 @@ def test_ctrl_c_that_lands_on_another_thread():
     assert tree_is_gone()
 
 
+def raise_interrupt():
+    raise KeyboardInterrupt
+
+
+def interrupt_at(step, handler=raise_interrupt):
+    steps = itertools.count()
+
+    def profile(frame, event, _):
+        # Python runs signal handlers as a function begins, and after a call into C.
+        in_finalizer = any(f.f_code.co_name == "__del__" for f, _ in walk_stack(frame))
+        if event in ("call", "c_return") and not in_finalizer and next(steps) == step:
+            handler()
+
+    sys.setprofile(profile)
+
+
 @in_new_host
 def test_ctrl_c_at_any_step_leaves_no_job():
-    def interrupt_at(step):
-        steps = itertools.count()
-
-        def profile(frame, event, _):
-            # Python runs signal handlers as a function begins, and after a call into C.
-            in_finalizer = any(f.f_code.co_name == "__del__" for f, _ in walk_stack(frame))
-            if event in ("call", "c_return") and not in_finalizer and next(steps) == step:
-                raise KeyboardInterrupt
-
-        sys.setprofile(profile)
-
     def end(_):
         sys.setprofile(None)
         raise EOFError
@@ -130,6 +135,38 @@ def test_ctrl_c_at_any_step_leaves_no_job():
         except EOFError:
             break
     assert step > 20
+
+
+@pytest.mark.parametrize("handler_reads", [False, True])
+@in_new_host
+def test_signal_at_any_step_of_an_iteration_loses_and_repeats_nothing(handler_reads):
+    sent, lines, handled = [], [], []
+
+    def send():
+        sent.append(f"{len(sent)}\n")
+        job.write(sent[-1])
+
+    def handler():
+        handled.append(step)
+        if not handler_reads:
+            raise KeyboardInterrupt
+        send()
+        lines.append(next(job.output()))
+
+    with pinfold.start(["cat"], stdin="pipe", live=True, live_format="lines", timeout=20) as job:
+        # More steps than a read takes. How many that is depends on when the line arrives.
+        for step in range(200):
+            send()
+            one_line = itertools.islice(iteration := job.output(), 1)
+            try:
+                interrupt_at(step, handler)
+                lines.extend(one_line)
+                sys.setprofile(None)
+            except KeyboardInterrupt:
+                lines.extend(itertools.islice(job.output(), len(sent) - len(lines)))
+            del iteration
+            assert lines == sent, step
+    assert len(handled) > 10
 
 
 @in_new_host

@@ -2,8 +2,10 @@
 
 import asyncio
 import gc
+import itertools
 import threading
 import weakref
+from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 from hosts import TREE, descriptors, in_new_host, is_gone, on_a_loop, tree_is_gone, until
@@ -156,6 +158,19 @@ async def test_awaited_iteration_loses_nothing_to_a_cancel_or_a_break():
         await job.write("\n")
         first = await anext(aiter(job))
         assert [first.data, *[line async for line in job.output()]] == LINES
+
+
+def test_threads_share_the_lines_while_another_waits():
+    count = 300_000
+    with (
+        ThreadPoolExecutor(3) as threads,
+        pinfold.start(["seq", str(count)], live=True, live_format="lines") as job,
+    ):
+        readers = [threads.submit(lambda: list(map(int, job.output()))) for _ in range(3)]
+        job.wait()
+        shares = [reader.result() for reader in readers]
+    assert all(share == sorted(share) for share in shares)
+    assert sorted(itertools.chain(*shares)) == list(range(1, count + 1))
 
 
 def test_leaving_in_mid_flood_ends_the_job():

@@ -7,7 +7,7 @@ from collections.abc import AsyncIterator
 from operator import attrgetter
 from typing import TYPE_CHECKING, Any
 
-from .._feed import Chunk, Piece
+from .._feed import Chunk, Piece, Wait
 from .._handle import Handle, Match, Output, deadline_after, to_match, to_output
 from .._result import Result
 from .._scope import Launch, Scope
@@ -130,14 +130,13 @@ class Job:
         feeds = [] if self._handle.live is None else [self._handle.live]
         if self._pump is not None and self._pump.is_calling():
             feeds.append(self._pump.feed)
-        task = asyncio.current_task()
-        try:
-            for feed in feeds:
-                feed.begin_wait(task)
+        if not feeds:
             return await self._request(op, members, body)
+        wait = Wait(feeds, asyncio.current_task())
+        try:
+            return await request(self._handle.session, op, members, body, wait.begin)
         finally:
-            for feed in feeds:
-                feed.end_wait(task)
+            wait.end()
 
 
 async def run_with_callbacks(scope: Scope, launch: Launch) -> Result:

@@ -11,16 +11,20 @@ from typing import Generic, TypeVar
 from .._feed import Feed, Piece
 from .._handle import Handle, callbacks_timed_out
 from .._scope import Launch
-from ._request import Signal
+from ._request import Signal, request
 
 _Item = TypeVar("_Item")
 
 
 async def _next_piece(feed: Feed) -> Piece | None:
     while (piece := feed.peek()) is None and not feed.is_finished():
-        ready = Signal()
-        feed.when_ready(ready.set_from_thread)
-        await ready.wait()
+        if (fetch := feed.own_fetch()) is not None:
+            number, members = fetch
+            feed.store(number, await request(feed.session, "job.next", members))
+        else:
+            ready = Signal()
+            feed.when_ready(ready.set_from_thread)
+            await ready.wait()
     return piece
 
 

@@ -17,7 +17,7 @@ from .._wire import frame, new_id
 
 if TYPE_CHECKING:
     from .._session import Session
-    from .._wire import Reply
+    from .._wire import Reply, Step
 
 
 class _LoopInbox:
@@ -94,7 +94,10 @@ class Signal:
                 await self.wait()
 
 
-async def request(session: Session, op: str, members: str = "", body: bytes = b"") -> Reply:
+async def request(
+    session: Session, op: str, members: str = "", body: bytes = b"", before_wait: Step | None = None
+) -> Reply:
+    """`before_wait` is called unless the reply comes at once."""
     require_ours(session)
     request_id = new_id()
     message = frame(request_id, op, members)
@@ -105,6 +108,12 @@ async def request(session: Session, op: str, members: str = "", body: bytes = b"
             session.submit(request_id, op, message, body, answer.set_from_thread)
         else:
             inbox.mailbox.submit(request_id, op, message, body, answer.set)
+            if before_wait:
+                inbox.mailbox.deliver_all(0)
+        if before_wait and answer.reply is None:
+            before_wait()
+        elif before_wait:
+            await asyncio.sleep(0)  # Or a loop of writes would starve the other tasks.
         await answer.wait()
     except asyncio.CancelledError:
         cancel(session, request_id, op)
