@@ -116,7 +116,7 @@ class Job {
    * @param {number} [fd]
    */
   async write(data, fd) {
-    await this.#ask({ op: "job.write", fd: scalar("fd", fd) }, { body: toBytes("data", data) });
+    await this.#live.duringWrite(this.#ask({ op: "job.write", fd: scalar("fd", fd) }, { body: toBytes("data", data) }));
   }
 
   /** @param {number} [fd] */

@@ -8,6 +8,8 @@ const { toError, typeError } = require("./errors.js");
 
 /** How much is set aside for readers that have yet to come. */
 const BACKLOG_LIMIT = 16 * 2 ** 20;
+/** How much of that a write may use, so that a short wait after it doesn't overflow. */
+const WRITE_BACKLOG_LIMIT = BACKLOG_LIMIT / 2;
 /** What a piece counts for beyond its data, so that tiny ones are bounded too. */
 const PIECE_OVERHEAD = 64;
 
@@ -57,6 +59,7 @@ class LiveStreams {
   #backlog = [];
   #backlogSize = 0;
   #waiters = 0;
+  #writers = 0;
   /** @type {{cancel: AbortController, done: Promise<void>} | undefined} */
   #readingAhead;
   #exhausted = false;
@@ -132,13 +135,25 @@ class LiveStreams {
     return promise.finally(() => this.#waiters--);
   }
 
+  /**
+   * Reads ahead until a write is done. One is often not awaited, so it stops short of discarding.
+   * @param {Promise<unknown>} write
+   */
+  duringWrite(write) {
+    if (this.#unclaimed.size === 0) return write;
+    this.#writers++;
+    this.#readAhead();
+    return write.finally(() => this.#writers--);
+  }
+
   /** For when no reader can come any more. */
   discardUnclaimed() {
     if (this.#unclaimed.size > 0) this.claim([...this.#unclaimed]).close();
   }
 
   #readAhead() {
-    if (this.#readingAhead || this.#exhausted || this.#waiters === 0 || this.#unclaimed.size === 0) return;
+    const needed = this.#waiters > 0 || (this.#writers > 0 && this.#backlogSize < WRITE_BACKLOG_LIMIT);
+    if (!needed || this.#readingAhead || this.#exhausted || this.#unclaimed.size === 0) return;
     const cancel = new AbortController();
     const done = this.#next([...this.#unclaimed], cancel.signal, true)
       // Whatever went wrong, the stream's own reader will meet it too.

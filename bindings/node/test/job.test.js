@@ -227,6 +227,21 @@ describe("live output", { concurrency: true }, () => {
     assert.equal(sizeOf(await collect(job.stderr)), 2);
   });
 
+  test("a write needs no reader to finish", async () => {
+    const job = await start(["cat"], { stdin: "pipe", live: true, liveFormat: "bytes", timeoutMs: 20_000 });
+    await job.write(Buffer.alloc(6_000_000));
+    await job.closeStdin();
+    assert.equal(sizeOf(await collect(job.stdout)), 6_000_000);
+  });
+
+  test("a write discards nothing, however late the reader", async () => {
+    const job = await start(["cat"], { stdin: "pipe", live: true, liveFormat: "bytes" });
+    const written = job.write(Buffer.alloc(40_000_000)).then(() => job.closeStdin());
+    await sleep(300);
+    assert.equal(sizeOf(await collect(job.stdout)), 40_000_000);
+    await written;
+  });
+
   test("with no wait, the job waits for its reader", async () => {
     const job = await start(zeros(40_000_000), { live: true, liveFormat: "bytes" });
     await sleep(300);
