@@ -82,12 +82,18 @@ class _Link:
 class Feed:
     """Fetches a job's live output, on demand, into a backlog that outlasts any one iteration.
 
-    Pieces are asked for by number, and Go repeats one until the next is asked
-    for. So an interrupted reader loses nothing, and a second fetch made in a
-    race does no harm. That is why there is no lock, which finalizers couldn't take.
+    Where readers fetch by themselves, pieces are asked for by number, and Go
+    repeats one until the next is asked for. Elsewhere only the session's thread
+    takes them, in order. Either way an interrupted reader loses nothing, and a
+    second fetch made in a race does no harm. That is why there is no lock, which
+    finalizers couldn't take.
     """
 
-    def __init__(self, session: Session, job: int, fds: list[int] | bool, by_line: bool) -> None:
+    def __init__(
+        self, session: Session, job: int, fds: list[int] | bool, by_line: bool, has_reader: bool
+    ) -> None:
+        # Numbering costs a copy, and over stdio every reply passes that thread anyway.
+        self._numbered = has_reader and session.transport == "library"
         self.session = session
         self._members = f',"job":{job}' + ("" if fds is True else f',"fds":{dump(fds, "live")}')
         self._by_line = by_line
@@ -135,10 +141,11 @@ class Feed:
         """Call `wake`, on any thread, once there is a piece or there will be no more."""
         require_ours(self.session)
         self._sleepers.append(wake)
+        if not self._ended and self.peek() is None:
+            self._fetch()
+        # Looked at again, since a reader may have stored a piece, and that fetch be for the next.
         if self._ended or self.peek() is not None:
             self._wake_all()
-        else:
-            self._fetch()
 
     def next_piece(self) -> Piece | None:
         """Block until there is a piece, or return None at the end."""
@@ -157,13 +164,15 @@ class Feed:
 
         A reader that asks by itself is spared two switches of thread.
         """
-        number, members = self._next_fetch()
+        if self._fetches or not self._numbered:
+            return None
+        fetch = self._next_fetch()
         # Looked at last, or this could wait for one piece while another lies unread.
-        return None if self._fetches or self.peek() is not None else (number, members)
+        return fetch if self.peek() is None else None
 
     def store(self, number: int, reply: Reply) -> None:
         last = self._newest()
-        if number != last.number + 1:
+        if self._numbered and number != last.number + 1:
             return  # Another fetch was first.
         message, body = reply
         fields = message.get("ok")
@@ -217,7 +226,7 @@ class Feed:
 
     def _next_fetch(self) -> tuple[int, str]:
         number = self._newest().number + 1
-        return number, f'{self._members},"piece":{number}'
+        return number, f'{self._members},"piece":{number}' if self._numbered else self._members
 
     def _fetch(self) -> None:
         """Have the session's thread fetch a piece."""

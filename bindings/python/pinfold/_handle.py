@@ -53,7 +53,11 @@ class Handle:
         self._id = job = reply[0]["id"]
         self.member = f',"job":{job}'
         self._extra_pipes = launch.extra_pipes or {}
-        self.live = Feed(session, job, launch.live, launch.by_line) if launch.live else None
+        self.live = (
+            Feed(session, job, launch.live, launch.by_line, has_reader=True)
+            if launch.live
+            else None
+        )
 
     def __del__(self) -> None:
         if hasattr(self, "_id"):
@@ -75,8 +79,8 @@ class Handle:
         if self.live is not None:
             self.live.discard()
 
-    def callback_feed(self, launch: Launch) -> Feed:
-        return Feed(self.session, self._id, list(launch.callbacks), launch.by_line)
+    def callback_feed(self, launch: Launch, *, has_reader: bool = True) -> Feed:
+        return Feed(self.session, self._id, list(launch.callbacks), launch.by_line, has_reader)
 
     def live_feed(self) -> Feed:
         if self.live is None:

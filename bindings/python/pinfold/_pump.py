@@ -70,7 +70,7 @@ class Pump:
     """Calls one job's callbacks, one at a time and in order."""
 
     def __init__(self, handle: Handle, launch: Launch) -> None:
-        self.feed = handle.callback_feed(launch)
+        self.feed = handle.callback_feed(launch, has_reader=False)
         self._handle = handle
         self._callbacks = launch.callbacks
         self._thread: int | None = None
