@@ -116,7 +116,8 @@ class Job {
    * @param {number} [fd]
    */
   async write(data, fd) {
-    await this.#live.duringWrite(this.#ask({ op: "job.write", fd: scalar("fd", fd) }, { body: toBytes("data", data) }));
+    const written = this.#ask({ op: "job.write", fd: scalar("fd", fd) }, { body: toBytes("data", data) });
+    await this.#live.during(written, "write");
   }
 
   /** @param {number} [fd] */

@@ -5,11 +5,10 @@ const { toError, typeError } = require("./errors.js");
 
 /** @import {Body, Link} from "./connection.js" */
 /** @typedef {{fd: number, data: string | Buffer}} Piece */
+/** @typedef {"wait" | "write"} Cause What a piece was read ahead for. */
 
-/** How much is set aside for readers that have yet to come. */
+/** How much waits set aside for readers that have yet to come. Writes have as much again. */
 const BACKLOG_LIMIT = 16 * 2 ** 20;
-/** How much of that a write may use, so that a short wait after it doesn't overflow. */
-const WRITE_BACKLOG_LIMIT = BACKLOG_LIMIT / 2;
 /** What a piece counts for beyond its data, so that tiny ones are bounded too. */
 const PIECE_OVERHEAD = 64;
 
@@ -55,11 +54,10 @@ class LiveStreams {
   #beingRead = new Set();
   /** @type {Set<number>} */
   #overflowed = new Set();
-  /** @type {Piece[]} */
+  /** @type {(Piece & {cause: Cause})[]} */
   #backlog = [];
-  #backlogSize = 0;
-  #waiters = 0;
-  #writers = 0;
+  #backlogSize = { wait: 0, write: 0 };
+  #underWay = { wait: 0, write: 0 };
   /** @type {{cancel: AbortController, done: Promise<void>} | undefined} */
   #readingAhead;
   #exhausted = false;
@@ -126,24 +124,14 @@ class LiveStreams {
    * Reads ahead for as long as the caller waits for `promise`.
    * @template T
    * @param {Promise<T>} promise
+   * @param {Cause} [cause] A write is often not awaited, so it stops at the limit, and discards nothing.
    * @returns {Promise<T>}
    */
-  during(promise) {
+  during(promise, cause = "wait") {
     if (this.#unclaimed.size === 0) return promise;
-    this.#waiters++;
+    this.#underWay[cause]++;
     this.#readAhead();
-    return promise.finally(() => this.#waiters--);
-  }
-
-  /**
-   * Reads ahead until a write is done. One is often not awaited, so it stops short of discarding.
-   * @param {Promise<unknown>} write
-   */
-  duringWrite(write) {
-    if (this.#unclaimed.size === 0) return write;
-    this.#writers++;
-    this.#readAhead();
-    return write.finally(() => this.#writers--);
+    return promise.finally(() => this.#underWay[cause]--);
   }
 
   /** For when no reader can come any more. */
@@ -152,14 +140,15 @@ class LiveStreams {
   }
 
   #readAhead() {
-    const needed = this.#waiters > 0 || (this.#writers > 0 && this.#backlogSize < WRITE_BACKLOG_LIMIT);
-    if (!needed || this.#readingAhead || this.#exhausted || this.#unclaimed.size === 0) return;
+    if (this.#readingAhead || this.#exhausted || this.#unclaimed.size === 0) return;
+    const cause = this.#underWay.wait > 0 ? "wait" : "write";
+    if (cause === "write" && (this.#underWay.write === 0 || this.#backlogSize.write > BACKLOG_LIMIT)) return;
     const cancel = new AbortController();
     const done = this.#next([...this.#unclaimed], cancel.signal, true)
       // Whatever went wrong, the stream's own reader will meet it too.
       .catch(() => undefined)
       .then((piece) => {
-        if (piece) this.#setAside(piece);
+        if (piece) this.#setAside(piece, cause);
         else if (!cancel.signal.aborted) this.#exhausted = true;
         this.#readingAhead = undefined;
         this.#readAhead();
@@ -167,11 +156,14 @@ class LiveStreams {
     this.#readingAhead = { cancel, done };
   }
 
-  /** @param {Piece} piece */
-  #setAside(piece) {
-    this.#backlog.push(piece);
-    this.#backlogSize += piece.data.length + PIECE_OVERHEAD;
-    if (this.#backlogSize <= BACKLOG_LIMIT || !this.#unclaimed.has(piece.fd)) return;
+  /**
+   * @param {Piece} piece
+   * @param {Cause} cause
+   */
+  #setAside(piece, cause) {
+    this.#backlog.push({ ...piece, cause });
+    this.#backlogSize[cause] += piece.data.length + PIECE_OVERHEAD;
+    if (cause === "write" || this.#backlogSize.wait <= BACKLOG_LIMIT || !this.#unclaimed.has(piece.fd)) return;
     this.#overflowed.add(piece.fd);
     this.#takeBacklog([piece.fd]);
     this.#link.post({ op: "job.discard", job: this.#job, fds: [piece.fd] });
@@ -181,7 +173,7 @@ class LiveStreams {
   #takeBacklog(fds) {
     const taken = this.#backlog.filter((piece) => fds.includes(piece.fd));
     this.#backlog = this.#backlog.filter((piece) => !fds.includes(piece.fd));
-    for (const piece of taken) this.#backlogSize -= piece.data.length + PIECE_OVERHEAD;
+    for (const piece of taken) this.#backlogSize[piece.cause] -= piece.data.length + PIECE_OVERHEAD;
     return taken;
   }
 

@@ -227,11 +227,13 @@ describe("live output", { concurrency: true }, () => {
     assert.equal(sizeOf(await collect(job.stderr)), 2);
   });
 
-  test("a write needs no reader to finish", async () => {
-    const job = await start(["cat"], { stdin: "pipe", live: true, liveFormat: "bytes", timeoutMs: 20_000 });
-    await job.write(Buffer.alloc(6_000_000));
+  test("a write needs no reader to finish, and leaves a wait its room", async () => {
+    const options = { stdin: "pipe", live: true, liveFormat: "bytes", timeoutMs: 20_000 };
+    const job = await start(`cat; ${zeros(12_000_000)}`, options);
+    await job.write(Buffer.alloc(8_000_000));
     await job.closeStdin();
-    assert.equal(sizeOf(await collect(job.stdout)), 6_000_000);
+    await job.wait();
+    assert.equal(sizeOf(await collect(job.stdout)), 20_000_000);
   });
 
   test("a write discards nothing, however late the reader", async () => {

@@ -142,7 +142,7 @@ class Feed:
         require_ours(self.session)
         self._sleepers.append(wake)
         if not self._ended and self.peek() is None:
-            self._fetch()
+            self.fetch()
         # Looked at again, since a reader may have stored a piece, and that fetch be for the next.
         if self._ended or self.peek() is not None:
             self._wake_all()
@@ -158,6 +158,21 @@ class Feed:
                 self.when_ready(ready.set)
                 ready.wait()
         return piece
+
+    def fetch(self) -> None:
+        """Have the session's thread fetch a piece."""
+        if self._fetches:
+            return
+        request_id, (number, members) = new_id(), self._next_fetch()
+        message = frame(request_id, "job.next", members)
+        try:
+            self._fetches.add(request_id)
+            self.session.submit(
+                request_id, "job.next", message, b"", lambda reply: self._arrived(number, reply)
+            )
+        except BaseException:
+            self._fetches.discard(request_id)
+            raise
 
     def own_fetch(self) -> tuple[int, str] | None:
         """Return the number and request of the piece that a reader lacks, unless it is on its way.
@@ -209,7 +224,7 @@ class Feed:
             return
         oldest = self.peek()
         if oldest is None or self._newest().end - oldest.offset <= BACKLOG_BYTES:
-            self._fetch()
+            self.fetch()
         elif not any(map(self._will_read, self._readers.copy().values())):
             self._dropped = True
             self.discard()
@@ -227,21 +242,6 @@ class Feed:
     def _next_fetch(self) -> tuple[int, str]:
         number = self._newest().number + 1
         return number, f'{self._members},"piece":{number}' if self._numbered else self._members
-
-    def _fetch(self) -> None:
-        """Have the session's thread fetch a piece."""
-        if self._fetches:
-            return
-        request_id, (number, members) = new_id(), self._next_fetch()
-        message = frame(request_id, "job.next", members)
-        try:
-            self._fetches.add(request_id)
-            self.session.submit(
-                request_id, "job.next", message, b"", lambda reply: self._arrived(number, reply)
-            )
-        except BaseException:
-            self._fetches.discard(request_id)
-            raise
 
     def _arrived(self, number: int, reply: Reply) -> None:
         self.store(number, reply)

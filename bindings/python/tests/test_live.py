@@ -4,6 +4,7 @@ import asyncio
 import gc
 import itertools
 import threading
+import time
 import weakref
 from concurrent.futures import ThreadPoolExecutor
 
@@ -158,6 +159,20 @@ async def test_awaited_iteration_loses_nothing_to_a_cancel_or_a_break():
         await job.write("\n")
         first = await anext(aiter(job))
         assert [first.data, *[line async for line in job.output()]] == LINES
+
+
+@on_a_loop
+async def test_awaited_iteration_gets_on_though_every_wait_is_cancelled():
+    async with pinfold.aio.start("echo hi; sleep 50", live=True) as job:
+        output, give_up = job.output(), time.monotonic() + 20
+        while time.monotonic() < give_up:
+            reading = asyncio.ensure_future(anext(output))
+            await asyncio.sleep(0)
+            if not reading.cancel():
+                break
+            await asyncio.sleep(0)
+            assert reading.cancelled()
+        assert reading.result() == "hi\n"
 
 
 def test_threads_share_the_lines_while_another_waits():

@@ -20,7 +20,11 @@ async def _next_piece(feed: Feed) -> Piece | None:
     while (piece := feed.peek()) is None and not feed.is_finished():
         if (fetch := feed.own_fetch()) is not None:
             number, members = fetch
-            feed.store(number, await request(feed.session, "job.next", members))
+            try:
+                feed.store(number, await request(feed.session, "job.next", members))
+            except asyncio.CancelledError:
+                feed.fetch()  # Or a reader that polls could be cancelled before every reply.
+                raise
         else:
             ready = Signal()
             feed.when_ready(ready.set_from_thread)

@@ -117,7 +117,8 @@ async def request(
         await answer.wait()
     except asyncio.CancelledError:
         cancel(session, request_id, op)
-        await answer.wait_despite_cancels()
+        if op != "job.next":  # It leaves nothing to clean up, and its piece can be asked for again.
+            await answer.wait_despite_cancels()
         if op in UNDO:
             await undo(session, request_id, op)
         raise
