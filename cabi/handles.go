@@ -4,11 +4,11 @@ import (
 	"sync"
 	"sync/atomic"
 
-	"github.com/pinfold-dev/pinfold/internal/dispatch"
+	"github.com/pinfold-dev/pinfold/internal/protocol"
 )
 
 var (
-	sessions handleTable[dispatch.Session]
+	sessions handleTable[protocol.Session]
 	inboxes  handleTable[inbox]
 	// lastHandle is shared, so that a handle of one kind is stale as any other.
 	lastHandle atomic.Uint64

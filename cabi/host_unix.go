@@ -24,7 +24,7 @@ func init() {
 
 	threads.Prepare = func() { C.pinfold_glue_shield_thread() }
 	var marking sync.Mutex
-	platform.MarkInput = func(fd int, open bool) {
+	platform.OnInput(func(fd int, open bool) {
 		marking.Lock()
 		defer marking.Unlock()
 		if open {
@@ -32,5 +32,5 @@ func init() {
 		} else {
 			C.pinfold_glue_mark_input(C.int(fd), 0)
 		}
-	}
+	})
 }

@@ -6,14 +6,14 @@ import (
 	"sync"
 	"time"
 
-	"github.com/pinfold-dev/pinfold/internal/dispatch"
+	"github.com/pinfold-dev/pinfold/internal/protocol"
 )
 
 var errEmpty = errors.New("no reply came in time")
 
 // inbox is a queue of replies.
 type inbox struct {
-	session *dispatch.Session
+	session *protocol.Session
 	// open is the context of the inbox's requests.
 	open   context.Context
 	cancel context.CancelFunc
@@ -22,20 +22,20 @@ type inbox struct {
 
 	// mu is held during a notification, so none runs after watch or close returns.
 	mu      sync.Mutex
-	replies []dispatch.Reply
+	replies []protocol.Reply
 	notify  func()
 	// announced says that no reply has been taken since the last notification.
 	// So a watcher that expects no more replies need not look for one.
 	announced bool
 }
 
-func newInbox(session *dispatch.Session) *inbox {
+func newInbox(session *protocol.Session) *inbox {
 	in := &inbox{session: session, arrived: make(chan struct{}, 1)}
 	in.open, in.cancel = context.WithCancel(context.Background())
 	return in
 }
 
-func (in *inbox) put(reply dispatch.Reply) {
+func (in *inbox) put(reply protocol.Reply) {
 	in.mu.Lock()
 	defer in.mu.Unlock()
 	if in.open.Err() != nil {
@@ -56,17 +56,17 @@ func (in *inbox) wakeReceiver() {
 	}
 }
 
-func (in *inbox) take(wait time.Duration) (dispatch.Reply, error) {
+func (in *inbox) take(wait time.Duration) (protocol.Reply, error) {
 	var expired <-chan time.Time
 	for {
 		if reply, ok := in.pop(); ok {
 			return reply, nil
 		}
 		if err := in.open.Err(); err != nil {
-			return dispatch.Reply{}, err
+			return protocol.Reply{}, err
 		}
 		if wait <= 0 {
-			return dispatch.Reply{}, errEmpty
+			return protocol.Reply{}, errEmpty
 		}
 		if expired == nil {
 			timer := time.NewTimer(wait)
@@ -82,7 +82,7 @@ func (in *inbox) take(wait time.Duration) (dispatch.Reply, error) {
 	}
 }
 
-func (in *inbox) pop() (reply dispatch.Reply, ok bool) {
+func (in *inbox) pop() (reply protocol.Reply, ok bool) {
 	in.mu.Lock()
 	defer in.mu.Unlock()
 	if len(in.replies) == 0 {

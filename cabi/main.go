@@ -1,5 +1,5 @@
 // Command cabi is libpinfold: the entry points that pinfold.h declares. They
-// only carry messages between C memory and a dispatch.Session.
+// only carry messages between C memory and a protocol.Session.
 package main
 
 /*
@@ -20,7 +20,7 @@ import (
 	"unsafe"
 
 	"github.com/pinfold-dev/pinfold/core"
-	"github.com/pinfold-dev/pinfold/internal/dispatch"
+	"github.com/pinfold-dev/pinfold/internal/protocol"
 	"github.com/pinfold-dev/pinfold/internal/service"
 )
 
@@ -70,7 +70,7 @@ func pinfold_go_ready() {}
 //export pinfold_go_session_open
 func pinfold_go_session_open(out *C.pinfold_session) C.pinfold_status {
 	return guarded(func() C.pinfold_status {
-		*out = C.pinfold_session(sessions.add(service.NewSession(dispatch.Config{Host: core.Host{Keeper: keeperPath}, BorrowsBodies: true})))
+		*out = C.pinfold_session(sessions.add(service.NewSession(protocol.Config{Host: core.Host{Keeper: keeperPath}, BorrowsBodies: true})))
 		return C.PINFOLD_OK
 	})
 }
@@ -154,8 +154,8 @@ func pinfold_go_exchange(handle C.pinfold_inbox, json *C.char, jsonLen C.size_t,
 		}
 		if json != nil {
 			message := unsafe.Slice((*byte)(unsafe.Pointer(json)), jsonLen)
-			if err := dispatch.CheckSize(int64(jsonLen), int64(bodyLen)); err != nil {
-				in.put(dispatch.Refusal(message, err))
+			if err := protocol.CheckSize(int64(jsonLen), int64(bodyLen)); err != nil {
+				in.put(protocol.Refusal(message, err))
 			} else {
 				in.session.Submit(in.open, message, unsafe.Slice((*byte)(body), bodyLen), min(wait, longestHold), in.put)
 			}

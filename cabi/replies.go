@@ -12,7 +12,7 @@ import (
 	"unsafe"
 
 	"github.com/pinfold-dev/pinfold/internal/buffers"
-	"github.com/pinfold-dev/pinfold/internal/dispatch"
+	"github.com/pinfold-dev/pinfold/internal/protocol"
 )
 
 // longestCopied is the most of a body that goes into C memory. A longer one is
@@ -29,7 +29,7 @@ var lentBodies handleTable[lentBody]
 
 // handOut fills out with one block. The handle of a lent block, or else zero,
 // lies just before the JSON. C's memory starts with that, and Go's with the body.
-func handOut(reply dispatch.Reply, out *C.pinfold_reply) {
+func handOut(reply protocol.Reply, out *C.pinfold_reply) {
 	const handleSize = int(unsafe.Sizeof(C.pinfold_glue_loan(0)))
 	jsonLen, bodyLen := len(reply.JSON), reply.BodySize()
 	size := handleSize + jsonLen + 1 + bodyLen + 1

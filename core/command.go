@@ -29,7 +29,6 @@ func (s *Spec) command(called time.Time) *platform.Command {
 		UntilEOF:    s.Until == UntilEOF,
 		Spare:       spares[s.OnLeftovers],
 		KeeperPath:  s.Host.keeperPath(s.KeeperPath, hostEnv),
-		Host:        s.Host.Remote,
 		HostThread:  s.Host.Thread,
 	}
 }

@@ -9,7 +9,7 @@ import (
 	"syscall"
 	"time"
 
-	"github.com/pinfold-dev/pinfold/core/internal/spill"
+	"github.com/pinfold-dev/pinfold/internal/output/spill"
 	"github.com/pinfold-dev/pinfold/platform"
 )
 

@@ -7,7 +7,7 @@ import (
 	"syscall"
 	"time"
 
-	"github.com/pinfold-dev/pinfold/core/internal/spill"
+	"github.com/pinfold-dev/pinfold/internal/output/spill"
 	"github.com/pinfold-dev/pinfold/platform"
 )
 
@@ -66,7 +66,7 @@ func (j *Job) attend(caller, runner context.Context, process *platform.Process, 
 		j.supervise()
 	case mode.HoldThread == 0 && mode.AsRun && j.isSimple() && spareThread.TryLock():
 		go func() {
-			j.endsWithin(platform.QuietStart)
+			j.endsWithin(1500 * time.Microsecond)
 			spareThread.Unlock()
 			j.supervise()
 		}()
@@ -123,14 +123,20 @@ func (j *Job) supervise() {
 	pumps.Wait()
 
 	j.markEnded()
-	kept := j.process.Close()
-	j.publish(j.newResult(report))
-	if kept == nil {
+	if report.Cleanup != Kept {
+		j.process.Close()
+		j.publish(j.newResult(report))
 		j.leave()
 		return
 	}
+	j.process.Keep()
+	j.publish(j.newResult(report))
 	go func() {
-		j.keptCleanup = <-kept
+		j.eachStream(func(s *stream) { pumps.Go(func() { j.process.Output(s.fd).Copy(func([]byte) {}) }) })
+		j.keptCleanup = j.process.Wait().Cleanup
+		j.eachStream(func(s *stream) { j.process.Output(s.fd).Finish() })
+		pumps.Wait()
+		j.process.Close()
 		j.leave()
 	}()
 }

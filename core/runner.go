@@ -128,7 +128,7 @@ func (r *Runner) Launch(ctx context.Context, spec Spec, mode LaunchMode) (*Job, 
 		job.neverStarted(nil)
 		return job, nil
 	}
-	process, err := platform.Launch(command)
+	process, err := platform.Launch(command, spec.Host.Remote)
 	if err != nil {
 		job.neverStarted(err)
 		return nil, err

@@ -1,8 +1,8 @@
 package core
 
 import (
-	"github.com/pinfold-dev/pinfold/core/internal/capture"
-	"github.com/pinfold-dev/pinfold/core/internal/text"
+	"github.com/pinfold-dev/pinfold/internal/output/capture"
+	"github.com/pinfold-dev/pinfold/internal/output/text"
 )
 
 var keeps = map[Truncation]capture.Keep{HeadTail: capture.HeadTail, Head: capture.Head, Tail: capture.Tail}

@@ -7,7 +7,7 @@ import (
 	"strings"
 	"time"
 
-	"github.com/pinfold-dev/pinfold/core/internal/text"
+	"github.com/pinfold-dev/pinfold/internal/output/text"
 	"github.com/pinfold-dev/pinfold/platform"
 )
 

@@ -1,5 +1,5 @@
 # macOS, from any system. This only compiles: test-go runs the decisions, in
-# platform/internal/lineage.
+# platform/internal/darwin/lineage.
 
 TESTS += test-macos
 LINTS += lint-macos

@@ -7,7 +7,7 @@ import (
 	"time"
 
 	"github.com/pinfold-dev/pinfold/core"
-	"github.com/pinfold-dev/pinfold/internal/dispatch"
+	"github.com/pinfold-dev/pinfold/internal/protocol"
 	"github.com/pinfold-dev/pinfold/platform"
 )
 
@@ -20,11 +20,11 @@ const (
 func deny(format string, args ...any) error { return onWire(denial(format, args...)) }
 
 // admit is the policy. It refuses a request, or changes it to what is granted.
-func (i *instance) admit(r *dispatch.Request) error {
+func (i *instance) admit(r *protocol.Request) error {
 	g := i.plugin.grants
 	switch {
 	case r.ID == 0:
-		return dispatch.Errorf(dispatch.KindInvalid, "a plugin's request needs an id")
+		return protocol.Errorf(protocol.KindInvalid, "a plugin's request needs an id")
 	case r.Host != nil:
 		return deny("a plugin can't describe the host")
 	case r.Runner != 0:
@@ -55,10 +55,10 @@ func (i *instance) admit(r *dispatch.Request) error {
 	return deny("no policy grants the request %s", r.Op)
 }
 
-func (i *instance) admitLaunch(r *dispatch.Request) (err error) {
+func (i *instance) admitLaunch(r *protocol.Request) (err error) {
 	g, gate := i.plugin.grants, i.gate
 	if r.Spec == nil {
-		return dispatch.Errorf(dispatch.KindInvalid, "spec is missing")
+		return protocol.Errorf(protocol.KindInvalid, "spec is missing")
 	}
 	spec := r.Spec.WithDefaults(r.Op == "run" || r.AsRun)
 	if err := g.checkOptions(&spec); err != nil {
@@ -154,7 +154,7 @@ func (g *grants) chooseProgram(spec *core.Spec) error {
 		}
 	}
 	if len(spec.Argv) == 0 {
-		return dispatch.Errorf(dispatch.KindInvalid, "command or argv must be given")
+		return protocol.Errorf(protocol.KindInvalid, "command or argv must be given")
 	}
 	for _, allowed := range g.commands {
 		n := len(allowed.argv)

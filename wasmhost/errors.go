@@ -6,7 +6,7 @@ import (
 	"fmt"
 	"strings"
 
-	"github.com/pinfold-dev/pinfold/internal/dispatch"
+	"github.com/pinfold-dev/pinfold/internal/protocol"
 )
 
 // Kind sorts errors, under the names that the protocol uses.
@@ -14,18 +14,18 @@ type Kind string
 
 const (
 	// Invalid is a bad policy, an unknown tool, or arguments that it can't take.
-	Invalid Kind = dispatch.KindInvalid
+	Invalid Kind = protocol.KindInvalid
 	// Denied is the policy's refusal of something that the tool needed.
-	Denied Kind = dispatch.KindDenied
+	Denied Kind = protocol.KindDenied
 	// Failed is a module that is no plugin, a trap, an exit, a limit passed,
 	// or the tool's own error.
-	Failed Kind = dispatch.KindPlugin
+	Failed Kind = protocol.KindPlugin
 	// TimedOut is the end of Limits.CallTimeoutMs, or of the context's deadline.
-	TimedOut Kind = dispatch.KindTimeout
+	TimedOut Kind = protocol.KindTimeout
 	// Canceled is the cancellation of the context.
-	Canceled Kind = dispatch.KindCanceled
+	Canceled Kind = protocol.KindCanceled
 	// Closed is a call to a closed plugin, or one that Close cut short.
-	Closed Kind = dispatch.KindClosed
+	Closed Kind = protocol.KindClosed
 )
 
 // Error is any error of this package, except that a file which can't be read

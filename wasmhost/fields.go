@@ -5,7 +5,7 @@ import (
 	"sync"
 
 	"github.com/pinfold-dev/pinfold/core"
-	"github.com/pinfold-dev/pinfold/internal/dispatch"
+	"github.com/pinfold-dev/pinfold/internal/protocol"
 )
 
 // unknownFields are those of a struct that the policy doesn't know.
@@ -16,7 +16,7 @@ type unknownFields[T any] struct {
 }
 
 var (
-	unknownInRequest = unknownFields[dispatch.Request]{known: isRequestField}
+	unknownInRequest = unknownFields[protocol.Request]{known: isRequestField}
 	unknownInSpec    = unknownFields[core.Spec]{known: isSpecField}
 )
 

@@ -9,7 +9,7 @@ import (
 	"github.com/tetratelabs/wazero/api"
 	wasi "github.com/tetratelabs/wazero/imports/wasi_snapshot_preview1"
 
-	"github.com/pinfold-dev/pinfold/internal/dispatch"
+	"github.com/pinfold-dev/pinfold/internal/protocol"
 )
 
 const (
@@ -72,7 +72,7 @@ func (i *instance) importRequest(stack []uint64) {
 
 func (i *instance) importRead(stack []uint64) {
 	for n, part := range i.turn.message {
-		to := i.view(stack[n], uint64(dispatch.Reply{Body: part}.BodySize()))
+		to := i.view(stack[n], uint64(protocol.Reply{Body: part}.BodySize()))
 		for _, piece := range part {
 			to = to[copy(to, piece):]
 		}

@@ -17,7 +17,7 @@ import (
 	"github.com/tetratelabs/wazero/sys"
 
 	"github.com/pinfold-dev/pinfold/core"
-	"github.com/pinfold-dev/pinfold/internal/dispatch"
+	"github.com/pinfold-dev/pinfold/internal/protocol"
 	"github.com/pinfold-dev/pinfold/wasmhost/internal/meter"
 	"github.com/pinfold-dev/pinfold/wasmhost/internal/mount"
 )
@@ -45,7 +45,7 @@ type turn struct {
 	// message is what the guest's next read copies: two parts, each in pieces.
 	message [2][][]byte
 	// reply is the latest, whose memory message may use.
-	reply  dispatch.Reply
+	reply  protocol.Reply
 	answer []byte
 	// stderr is how the guest's own stderr began, to explain its death.
 	stderr []byte

@@ -18,7 +18,7 @@ import (
 	"golang.org/x/text/encoding/unicode"
 	"golang.org/x/text/transform"
 
-	"github.com/pinfold-dev/pinfold/internal/dispatch"
+	"github.com/pinfold-dev/pinfold/internal/protocol"
 )
 
 const (
@@ -176,7 +176,7 @@ func locate(err error, text []byte) error {
 	if errors.Is(err, json.ErrUnknownName) {
 		return fmt.Errorf("line %d: unknown key %s", line(semantic.ByteOffset), key(semantic.JSONPointer))
 	}
-	return fmt.Errorf("line %d: %s must be %s", line(semantic.ByteOffset), key(semantic.JSONPointer), dispatch.TypeInWords(semantic.GoType))
+	return fmt.Errorf("line %d: %s must be %s", line(semantic.ByteOffset), key(semantic.JSONPointer), protocol.TypeInWords(semantic.GoType))
 }
 
 // check finds what is wrong with a policy on any machine.

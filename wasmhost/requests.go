@@ -9,13 +9,13 @@ import (
 	"github.com/go-json-experiment/json"
 
 	"github.com/pinfold-dev/pinfold/core"
-	"github.com/pinfold-dev/pinfold/internal/dispatch"
+	"github.com/pinfold-dev/pinfold/internal/protocol"
 )
 
 // gate is an instance's way to the dispatcher. Its session owns the instance's
 // jobs and handles, so those of another instance mean nothing here.
 type gate struct {
-	session *dispatch.Session
+	session *protocol.Session
 	// close may be called from any goroutine, and returns when the jobs are gone.
 	close func()
 	// deadlines says, by handle, when each job has had its limits.max_timeout_ms.
@@ -36,7 +36,7 @@ type deadline struct {
 }
 
 func (i *instance) newGate() *gate {
-	session := dispatch.NewSession(dispatch.Config{BorrowsBodies: true, Admit: func(r *dispatch.Request) error {
+	session := protocol.NewSession(protocol.Config{BorrowsBodies: true, Admit: func(r *protocol.Request) error {
 		refusal := i.admit(r)
 		i.gate.judged, i.gate.refusal = true, refusal
 		i.audit(r.Op, refusal)
@@ -46,7 +46,7 @@ func (i *instance) newGate() *gate {
 }
 
 // request answers a guest, whose memory message and body lie in.
-func (i *instance) request(message, body []byte) dispatch.Reply {
+func (i *instance) request(message, body []byte) protocol.Reply {
 	g := i.gate
 	g.message, g.body, g.judged, g.refusal = message, body, false, nil
 	defer i.release()
@@ -54,15 +54,15 @@ func (i *instance) request(message, body []byte) dispatch.Reply {
 	if limit := i.plugin.grants.limits.MaxInputBytes; int64(max(len(message), len(body))) > limit {
 		refusal := denial("the request has %d bytes, and limits.max_input_bytes is %d", max(len(message), len(body)), limit)
 		i.audit("", refusal)
-		return dispatch.Refusal(message, onWire(refusal))
+		return protocol.Refusal(message, onWire(refusal))
 	}
 	reply := g.session.Call(i.turn.ctx, message, body)
 	switch {
 	case reply.JSON == nil: // it had no id, which is refused, but a guest must hear of it
-		return dispatch.Refusal(message, cmp.Or(g.refusal, onWire(errClosed)))
+		return protocol.Refusal(message, cmp.Or(g.refusal, onWire(errClosed)))
 	case !g.judged && i.plugin.options.Audit != nil:
 		var unread struct {
-			Error dispatch.Error `json:"error"`
+			Error protocol.Error `json:"error"`
 		}
 		_ = json.Unmarshal(reply.JSON, &unread) // the dispatcher wrote it
 		i.audit("", &unread.Error)
@@ -82,4 +82,4 @@ func (i *instance) release() {
 	g.message, g.body, g.cwd, g.reserved = nil, nil, nil, false
 }
 
-func onWire(err *Error) error { return &dispatch.Error{Kind: string(err.Kind), Message: err.Message} }
+func onWire(err *Error) error { return &protocol.Error{Kind: string(err.Kind), Message: err.Message} }

@@ -7,7 +7,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/pinfold-dev/pinfold/core"
-	"github.com/pinfold-dev/pinfold/internal/dispatch"
+	"github.com/pinfold-dev/pinfold/internal/protocol"
 )
 
 func doctorCommand() *cobra.Command {
@@ -22,7 +22,7 @@ func doctorCommand() *cobra.Command {
 			if err != nil {
 				return err
 			}
-			fields := dispatch.DescribeCapabilities(found)
+			fields := protocol.DescribeCapabilities(found)
 			if asJSON {
 				err = printLine(json.Marshal(fields))
 			} else {

@@ -13,7 +13,7 @@ import (
 	"golang.org/x/text/encoding/unicode"
 	"golang.org/x/text/transform"
 
-	"github.com/pinfold-dev/pinfold/internal/dispatch"
+	"github.com/pinfold-dev/pinfold/internal/protocol"
 	"github.com/pinfold-dev/pinfold/wasmhost"
 )
 
@@ -82,7 +82,7 @@ func toolArguments(given []string) ([]byte, error) {
 	case len(given) == 0:
 		return nil, nil
 	case given[0] == "-":
-		return io.ReadAll(io.LimitReader(transform.NewReader(os.Stdin, unicode.BOMOverride(transform.Nop)), dispatch.MaxBody+1))
+		return io.ReadAll(io.LimitReader(transform.NewReader(os.Stdin, unicode.BOMOverride(transform.Nop)), protocol.MaxBody+1))
 	}
 	return []byte(given[0]), nil
 }

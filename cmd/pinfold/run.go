@@ -13,7 +13,7 @@ import (
 	"github.com/spf13/pflag"
 
 	"github.com/pinfold-dev/pinfold/core"
-	"github.com/pinfold-dev/pinfold/internal/dispatch"
+	"github.com/pinfold-dev/pinfold/internal/protocol"
 )
 
 // runRequest is one `pinfold run`.
@@ -59,11 +59,11 @@ Exits with the command's code, 124 on a timeout, 125 for pinfold's own failure,
 			own = own[:end]
 		}
 		r.asJSON = slices.Contains(own, "--json") || slices.Contains(own, "--json=true")
-		kind := dispatch.KindInvalid
+		kind := protocol.KindInvalid
 		if _, unknown := errors.AsType[*pflag.NotExistError](err); unknown {
-			kind = dispatch.KindType
+			kind = protocol.KindType
 		}
-		return r.explain(dispatch.Errorf(kind, "%v", err))
+		return r.explain(protocol.Errorf(kind, "%v", err))
 	})
 	return cmd
 }
@@ -71,14 +71,14 @@ Exits with the command's code, 124 on a timeout, 125 for pinfold's own failure,
 // explain also prints an error as JSON, for a caller that parses stdout.
 func (r *runRequest) explain(err error) error {
 	if _, quiet := errors.AsType[exitCode](err); err != nil && !quiet && r.asJSON {
-		_ = printLine(dispatch.ErrorDocument(err)) // stderr gets it too
+		_ = printLine(protocol.ErrorDocument(err)) // stderr gets it too
 	}
 	return err
 }
 
 func (r *runRequest) run() error {
 	if r.asJSON && r.render {
-		return dispatch.Errorf(dispatch.KindInvalid, "--json and --render can't both be given")
+		return protocol.Errorf(protocol.KindInvalid, "--json and --render can't both be given")
 	}
 	if r.spec.Input == nil {
 		r.spec.Stdin = cmp.Or(r.spec.Stdin, core.Inherit)
@@ -158,7 +158,7 @@ func (r *runRequest) streamThrough() {
 func (r *runRequest) print(result *core.Result, withOutput bool) (err error) {
 	switch {
 	case r.asJSON:
-		return printLine(dispatch.ResultDocument(result))
+		return printLine(protocol.ResultDocument(result))
 	case r.render:
 		_, err = os.Stdout.WriteString(result.Render())
 		return err

@@ -4,14 +4,14 @@ package service
 
 import (
 	"github.com/pinfold-dev/pinfold/internal/buffers"
-	"github.com/pinfold-dev/pinfold/internal/dispatch"
+	"github.com/pinfold-dev/pinfold/internal/protocol"
 	"github.com/pinfold-dev/pinfold/internal/threads"
 )
 
 // NewSession returns a session with every op that a trusted client may use.
-func NewSession(config dispatch.Config) *dispatch.Session {
+func NewSession(config protocol.Config) *protocol.Session {
 	threads.Settle()
 	buffers.OwnRuntime.Store(true)
 	config.Extensions = pluginOps()
-	return dispatch.NewSession(config)
+	return protocol.NewSession(config)
 }

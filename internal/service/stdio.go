@@ -11,7 +11,7 @@ import (
 	"sync"
 	"time"
 
-	"github.com/pinfold-dev/pinfold/internal/dispatch"
+	"github.com/pinfold-dev/pinfold/internal/protocol"
 )
 
 const (
@@ -21,7 +21,7 @@ const (
 )
 
 // ReadRequests submits the messages of a stream until it ends.
-func ReadRequests(stream io.Reader, session *dispatch.Session, deliver func(dispatch.Reply)) error {
+func ReadRequests(stream io.Reader, session *protocol.Session, deliver func(protocol.Reply)) error {
 	in := bufio.NewReaderSize(stream, bufferSize)
 	for {
 		var header [headerSize]byte
@@ -31,10 +31,10 @@ func ReadRequests(stream io.Reader, session *dispatch.Session, deliver func(disp
 			return fmt.Errorf("cannot read a request's lengths: %w", err)
 		}
 		jsonSize, bodySize := int64(binary.LittleEndian.Uint32(header[:])), int64(binary.LittleEndian.Uint32(header[4:]))
-		if tooLarge := dispatch.CheckSize(jsonSize, bodySize); tooLarge != nil {
+		if tooLarge := protocol.CheckSize(jsonSize, bodySize); tooLarge != nil {
 			// The refusal comes first, in case the lengths are garbage and no more follows.
 			start, _ := in.Peek(int(min(jsonSize, int64(max(in.Buffered(), 1)))))
-			deliver(dispatch.Refusal(start, tooLarge))
+			deliver(protocol.Refusal(start, tooLarge))
 			if _, err := io.CopyN(io.Discard, in, jsonSize+bodySize); err != nil {
 				return tooLarge
 			}
@@ -54,7 +54,7 @@ type ReplyWriter struct {
 	out *bufio.Writer
 
 	mu    sync.Mutex
-	queue []dispatch.Reply
+	queue []protocol.Reply
 	// idle is nil unless a goroutine is writing, which closes it when it is done.
 	idle chan struct{}
 }
@@ -65,9 +65,9 @@ func NewReplyWriter(stream io.Writer) *ReplyWriter {
 }
 
 // Write queues a reply. It is safe for concurrent use.
-func (w *ReplyWriter) Write(reply dispatch.Reply) {
+func (w *ReplyWriter) Write(reply protocol.Reply) {
 	if size := int64(reply.BodySize()); size > math.MaxUint32 {
-		reply = dispatch.Refusal(reply.JSON, dispatch.Errorf(dispatch.KindUnsupported,
+		reply = protocol.Refusal(reply.JSON, protocol.Errorf(protocol.KindUnsupported,
 			"the output has %d bytes, and the size limit over stdio is 4 GiB", size))
 	}
 	w.mu.Lock()
@@ -94,7 +94,7 @@ func (w *ReplyWriter) drain() {
 	}
 }
 
-func (w *ReplyWriter) nextBatch() (batch []dispatch.Reply) {
+func (w *ReplyWriter) nextBatch() (batch []protocol.Reply) {
 	w.mu.Lock()
 	defer w.mu.Unlock()
 	if batch, w.queue = w.queue, nil; batch == nil {

@@ -9,7 +9,7 @@ import (
 
 	"github.com/stretchr/testify/require"
 
-	"github.com/pinfold-dev/pinfold/internal/dispatch"
+	"github.com/pinfold-dev/pinfold/internal/protocol"
 )
 
 func frame(message string) string {
@@ -18,7 +18,7 @@ func frame(message string) string {
 
 func serveText(stream string) (string, error) {
 	var out bytes.Buffer
-	session, replies := NewSession(dispatch.Config{}), NewReplyWriter(&out)
+	session, replies := NewSession(protocol.Config{}), NewReplyWriter(&out)
 	err := ReadRequests(strings.NewReader(stream), session, replies.Write)
 	session.Close()
 	replies.Flush(time.Minute)
@@ -26,7 +26,7 @@ func serveText(stream string) (string, error) {
 }
 
 func TestAnOversizedRequestIsRefusedAndTheStreamGoesOn(t *testing.T) {
-	huge := `{"id":1,"op":"hello","x":"` + strings.Repeat("x", dispatch.MaxJSON) + `"}`
+	huge := `{"id":1,"op":"hello","x":"` + strings.Repeat("x", protocol.MaxJSON) + `"}`
 	out, err := serveText(frame(huge) + frame(`{"id":2,"op":"cancel"}`))
 	require.NoError(t, err)
 	require.Contains(t, out, `{"id":1,"error":{"kind":"invalid"`)

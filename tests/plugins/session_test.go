@@ -14,18 +14,18 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"github.com/pinfold-dev/pinfold/core"
-	"github.com/pinfold-dev/pinfold/internal/dispatch"
+	"github.com/pinfold-dev/pinfold/internal/protocol"
 	"github.com/pinfold-dev/pinfold/internal/service"
 	"github.com/pinfold-dev/pinfold/tests/internal/procs"
 	"github.com/pinfold-dev/pinfold/tests/internal/programs"
 )
 
-type client struct{ *dispatch.Session }
+type client struct{ *protocol.Session }
 
 // submit sends a request as pinfold_send does, and gives its reply's JSON and body.
 func (c client) submit(message, body string) <-chan string {
 	reply := make(chan string, 1)
-	c.Submit(context.Background(), []byte(message), []byte(body), 0, func(r dispatch.Reply) {
+	c.Submit(context.Background(), []byte(message), []byte(body), 0, func(r protocol.Reply) {
 		reply <- string(r.JSON) + string(bytes.Join(r.Body, nil))
 	})
 	return reply
@@ -34,7 +34,7 @@ func (c client) submit(message, body string) <-chan string {
 // withBash gives a client that is in dir, and has the plugin as handle 1.
 func withBash(t *testing.T) (c client, dir string) {
 	dir = project(t, shellPolicy)
-	c = client{service.NewSession(dispatch.Config{Host: core.Host{Dir: dir}})}
+	c = client{service.NewSession(protocol.Config{Host: core.Host{Dir: dir}})}
 	t.Cleanup(c.Close)
 	load := fmt.Sprintf(`{"id":1,"op":"plugin.load","path":%q,"policy_path":"policy.json","audit":true}`, built(t, "plugins/bash.wasm"))
 	require.Contains(t, <-c.submit(load, ""), `"tools":[{"name":"bash"`)
@@ -109,7 +109,7 @@ func TestCallsOfOneInstanceKeepTheirOrder(t *testing.T) {
 	build.Dir, build.Env = programs.Path(), append(os.Environ(), "GOOS=wasip1", "GOARCH=wasm")
 	output, err := build.CombinedOutput()
 	require.NoError(t, err, "%s", output)
-	c := client{service.NewSession(dispatch.Config{})}
+	c := client{service.NewSession(protocol.Config{})}
 	defer c.Close()
 	require.Contains(t, <-c.submit(fmt.Sprintf(`{"id":1,"op":"plugin.load","path":%q}`, guest), ""), `"tools"`)
 

@@ -16,7 +16,7 @@ import (
 	"github.com/go-json-experiment/json/jsontext"
 	"github.com/stretchr/testify/require"
 
-	"github.com/pinfold-dev/pinfold/internal/dispatch"
+	"github.com/pinfold-dev/pinfold/internal/protocol"
 )
 
 type place struct {
@@ -130,7 +130,7 @@ func TestEveryOptionReachesTheDispatcher(t *testing.T) {
 	}
 	message, body := launch("run", &spec)
 	_, options, _ := strings.Cut(string(message), `"spec":`)
-	decoded, err := dispatch.DecodeSpec([]byte(options), body)
+	decoded, err := protocol.DecodeSpec([]byte(options), body)
 	require.NoError(t, err)
 
 	for field, value := range reflect.ValueOf(spec).Fields() {

@@ -12,7 +12,7 @@ import (
 	"time"
 
 	"github.com/pinfold-dev/pinfold/core"
-	"github.com/pinfold-dev/pinfold/internal/dispatch"
+	"github.com/pinfold-dev/pinfold/internal/protocol"
 	"github.com/pinfold-dev/pinfold/platform"
 )
 
@@ -24,7 +24,7 @@ func answer(ctx context.Context, r *request) (ok fields, body []byte, err error)
 	}
 	var spec core.Spec
 	if r.Spec != nil {
-		if spec, err = dispatch.DecodeSpec(r.Spec, r.body); err != nil {
+		if spec, err = protocol.DecodeSpec(r.Spec, r.body); err != nil {
 			return nil, nil, err
 		}
 	}

@@ -15,7 +15,7 @@ import (
 	"github.com/go-json-experiment/json"
 	"github.com/go-json-experiment/json/jsontext"
 
-	"github.com/pinfold-dev/pinfold/internal/dispatch"
+	"github.com/pinfold-dev/pinfold/internal/protocol"
 )
 
 type fields = map[string]any
@@ -59,7 +59,7 @@ func main() {
 			ok, body, err := answer(ctx, r)
 			head := fields{"id": r.ID, "ok": ok}
 			if err != nil {
-				head, body = fields{"id": r.ID, "error": dispatch.Describe(err)}, nil
+				head, body = fields{"id": r.ID, "error": protocol.Describe(err)}, nil
 			}
 			text, err := json.Marshal(head, jsontext.AllowInvalidUTF8(true))
 			check(err)

@@ -1,0 +1,257 @@
+// Package xnu makes the macOS calls that x/sys lacks, and decides nothing.
+// docs/macos.md names the source of each constant and layout.
+package xnu
+
+import (
+	"errors"
+	"fmt"
+	"sync"
+	"syscall"
+	"unsafe"
+
+	"github.com/ebitengine/purego"
+	"golang.org/x/sys/unix"
+
+	"github.com/pinfold-dev/pinfold/platform/internal/darwin/lineage"
+)
+
+const (
+	shortBSDInfoFlavor = 13 // PROC_PIDT_SHORTBSDINFO
+	uniqueInfoFlavor   = 17 // PROC_PIDUNIQIDENTIFIERINFO
+	zombieStatus       = 5  // SZOMB
+	tracedFlag         = 2  // PROC_FLAG_TRACED
+	byPID              = 1  // P_PID
+	childExited        = 1  // CLD_EXITED
+	childKilled        = 2  // CLD_KILLED
+	childDumped        = 3  // CLD_DUMPED
+	ignoreSignal       = 1  // SIG_IGN
+	setMask            = 3  // SIG_SETMASK
+
+	// LastSignal is NSIG - 1.
+	LastSignal = 31
+	// Resources is RLIM_NLIMITS.
+	Resources = 9
+	// OpenForSearch is O_EXEC, which with O_DIRECTORY is O_SEARCH.
+	OpenForSearch = 0x40000000
+	// PendingBytes is FIONREAD.
+	PendingBytes = 0x4004667f
+)
+
+// uniqueInfo is struct proc_uniqidentifierinfo.
+type uniqueInfo struct {
+	_            [16]byte
+	id, parentID uint64
+	version      int32
+	_            [20]byte
+}
+
+// shortBSDInfo is struct proc_bsdshortinfo.
+type shortBSDInfo struct {
+	_      [3]uint32
+	status uint32
+	name   [16]byte
+	flags  uint32
+	owners [4]uint32 // uid, gid, ruid, rgid
+	_      [3]uint32
+}
+
+// signalInfo is siginfo_t.
+type signalInfo struct {
+	_      [2]int32
+	code   int32
+	pid    int32
+	_      uint32
+	status int32
+	_      [10]uint64
+}
+
+// signalAction is struct sigaction.
+type signalAction struct {
+	handler uintptr
+	_       [2]uint32
+}
+
+// These compile only if the sizes are those of the C types.
+var (
+	_ [56]byte  = [unsafe.Sizeof(uniqueInfo{})]byte{}
+	_ [64]byte  = [unsafe.Sizeof(shortBSDInfo{})]byte{}
+	_ [104]byte = [unsafe.Sizeof(signalInfo{})]byte{}
+	_ [16]byte  = [unsafe.Sizeof(signalAction{})]byte{}
+)
+
+// libSystem has the functions' addresses, once Load has succeeded. The last
+// two are zero where the system lacks them.
+var libSystem struct {
+	listAllPIDs, pidInfo, waitid, sigaction, sigmask uintptr
+	signalWithToken, sandboxCheck                    uintptr
+}
+
+// Load finds the functions. It must succeed before any other call.
+var Load = sync.OnceValue(func() error {
+	library, err := purego.Dlopen("/usr/lib/libSystem.B.dylib", purego.RTLD_LAZY)
+	if err != nil {
+		return fmt.Errorf("cannot load libSystem: %w", err)
+	}
+	need := func(name string) uintptr {
+		address, missing := purego.Dlsym(library, name)
+		err = errors.Join(err, missing)
+		return address
+	}
+	libSystem.listAllPIDs, libSystem.pidInfo = need("proc_listallpids"), need("proc_pidinfo")
+	libSystem.waitid, libSystem.sigaction, libSystem.sigmask = need("waitid"), need("sigaction"), need("pthread_sigmask")
+	libSystem.signalWithToken, _ = purego.Dlsym(library, "proc_signal_with_audittoken")
+	libSystem.sandboxCheck, _ = purego.Dlsym(library, "sandbox_check")
+	return err
+})
+
+// call calls a function that returns a C int, and so leaves the upper half of
+// the register undefined.
+//
+//go:uintptrescapes
+func call(function uintptr, args ...uintptr) int32 {
+	result, _, _ := purego.SyscallN(function, args...)
+	return int32(result)
+}
+
+func pidInfo[T any](pid int, flavor uintptr) (info *T, ok bool) {
+	const zombiesToo = 1
+	info = new(T)
+	size := unsafe.Sizeof(*info)
+	return info, call(libSystem.pidInfo, uintptr(pid), flavor, zombiesToo, uintptr(unsafe.Pointer(info)), size) == int32(size)
+}
+
+// Kernel is this system's lineage.Kernel.
+type Kernel struct{}
+
+// PIDs lists every process.
+func (Kernel) PIDs() ([]int, bool) {
+	// A full buffer may have been too small, and an error counts as no process.
+	for room := 2048; ; room *= 4 {
+		listed := make([]int32, room)
+		if n := int(call(libSystem.listAllPIDs, uintptr(unsafe.Pointer(&listed[0])), uintptr(4*room))); n < room {
+			pids := make([]int, max(n, 0))
+			for i := range pids {
+				pids[i] = int(listed[i])
+			}
+			return pids, n > 0
+		}
+	}
+}
+
+// Identity works for any user's process.
+func (Kernel) Identity(pid int) (lineage.Identity, bool) {
+	info, ok := pidInfo[uniqueInfo](pid, uniqueInfoFlavor)
+	return lineage.Identity{ID: info.id, ParentID: info.parentID, Version: info.version}, ok
+}
+
+// Details works for any user's process.
+func (Kernel) Details(pid int) (lineage.Details, bool) {
+	info, ok := pidInfo[shortBSDInfo](pid, shortBSDInfoFlavor)
+	details := lineage.Details{
+		Name: unix.ByteSliceToString(info.name[:]), Zombie: info.status == zombieStatus, Traced: info.flags&tracedFlag != 0,
+	}
+	if session, err := unix.Getsid(pid); err == nil {
+		details.Session = session
+	}
+	return details, ok
+}
+
+// Rights tells what can be seen of a process's rights from outside it.
+type Rights struct {
+	// Owners is the effective user and group, and then the real ones.
+	Owners [4]uint32
+	// Sandbox is 1 inside a sandbox and 0 outside. Anything else is unknown.
+	Sandbox int32
+}
+
+// RightsOf reads the rights of pid.
+func RightsOf(pid int) (Rights, bool) {
+	info, ok := pidInfo[shortBSDInfo](pid, shortBSDInfoFlavor)
+	rights := Rights{Owners: info.owners, Sandbox: -1}
+	if libSystem.sandboxCheck != 0 {
+		rights.Sandbox = call(libSystem.sandboxCheck, uintptr(pid), 0, 0)
+	}
+	return rights, ok
+}
+
+// Child is the state of a process, as its parent sees it.
+type Child struct {
+	// Ours says that it is an unreaped child of this process.
+	Ours, Ended bool
+	// Status is valid once it has ended.
+	Status unix.WaitStatus
+}
+
+// PeekChild reads the state of a child, and leaves it unreaped.
+func PeekChild(pid int) Child {
+	info := new(signalInfo)
+	if pid <= 0 || call(libSystem.waitid, byPID, uintptr(pid), uintptr(unsafe.Pointer(info)), unix.WEXITED|unix.WNOHANG|unix.WNOWAIT) != 0 {
+		return Child{}
+	}
+	switch {
+	case int(info.pid) != pid:
+	case info.code == childExited:
+		return Child{Ours: true, Ended: true, Status: unix.WaitStatus(info.status&0xff) << 8}
+	case info.code == childKilled, info.code == childDumped:
+		return Child{Ours: true, Ended: true, Status: unix.WaitStatus(info.status & 0x7f)}
+	}
+	return Child{Ours: true}
+}
+
+// StopIgnoring gives sig its default action, if it is ignored.
+func StopIgnoring(sig syscall.Signal) {
+	action := new(signalAction)
+	if call(libSystem.sigaction, uintptr(sig), 0, uintptr(unsafe.Pointer(action))) == 0 && action.handler == ignoreSignal {
+		call(libSystem.sigaction, uintptr(sig), uintptr(unsafe.Pointer(new(signalAction))), 0)
+	}
+}
+
+// UnblockSignals empties the calling thread's signal mask.
+func UnblockSignals() {
+	call(libSystem.sigmask, setMask, uintptr(unsafe.Pointer(new(uint32))), 0)
+}
+
+// WatchExit returns a function that waits for the exit of what is pid now.
+func WatchExit(pid int) (wait func(), err error) {
+	// No child inherits a kqueue, so it needs no close-on-exec flag.
+	queue, err := unix.Kqueue()
+	if err != nil {
+		return nil, err
+	}
+	events := []unix.Kevent_t{{Ident: uint64(pid), Filter: unix.EVFILT_PROC, Flags: unix.EV_ADD, Fflags: unix.NOTE_EXIT}}
+	if _, err := unix.Kevent(queue, events, nil, nil); err != nil {
+		unix.Close(queue)
+		return nil, err
+	}
+	return func() {
+		defer unix.Close(queue)
+		for {
+			if _, err := unix.Kevent(queue, nil, events, nil); !errors.Is(err, unix.EINTR) {
+				return
+			}
+		}
+	}, nil
+}
+
+// Pipe makes a pipe that closes on exec. That takes a second step here, and
+// the lock keeps Go's own forks from coming between the two.
+func Pipe() (ends [2]int, err error) {
+	syscall.ForkLock.RLock()
+	defer syscall.ForkLock.RUnlock()
+	if err = unix.Pipe(ends[:]); err == nil {
+		unix.CloseOnExec(ends[0])
+		unix.CloseOnExec(ends[1])
+	}
+	return ends, err
+}
+
+// SocketPair makes connected stream sockets that close on exec, as Pipe does.
+func SocketPair() (ends [2]int, err error) {
+	syscall.ForkLock.RLock()
+	defer syscall.ForkLock.RUnlock()
+	if ends, err = unix.Socketpair(unix.AF_UNIX, unix.SOCK_STREAM, 0); err == nil {
+		unix.CloseOnExec(ends[0])
+		unix.CloseOnExec(ends[1])
+	}
+	return ends, err
+}

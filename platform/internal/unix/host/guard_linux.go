@@ -1,0 +1,138 @@
+package host
+
+import (
+	"errors"
+	"os"
+	"strconv"
+	"sync"
+	"syscall"
+	"time"
+
+	"golang.org/x/sys/unix"
+
+	"github.com/pinfold-dev/pinfold/platform/internal/unix/link"
+	"github.com/pinfold-dev/pinfold/platform/internal/unix/tree"
+)
+
+// guardHandle names a guard. The host's own wait can reap a guard and so free
+// its number, which is therefore never signalled.
+type guardHandle struct {
+	// fd is a pidfd or, where there are none, the guard's directory in /proc.
+	fd      int
+	isPidfd bool
+	pid     int
+}
+
+func startGuard(path string, socket int) (guardHandle, error) {
+	null, err := unix.Open(os.DevNull, unix.O_RDWR|unix.O_CLOEXEC, 0)
+	if err != nil {
+		return guardHandle{}, err
+	}
+	defer unix.Close(null)
+	executable, err := openExecutable(path)
+	if err != nil {
+		return guardHandle{}, err
+	}
+	defer unix.Close(executable)
+
+	guard := guardHandle{fd: -1}
+	attributes := &syscall.ProcAttr{
+		Env:   guardEnvironment(path),
+		Files: []uintptr{uintptr(null), uintptr(null), uintptr(null), uintptr(socket), uintptr(executable)},
+		// Out of reach of the terminal, and of signals to the host's group.
+		Sys: &syscall.SysProcAttr{Setsid: true},
+	}
+	if tree.PidfdsWork() {
+		guard.isPidfd, attributes.Sys.PidFD = true, &guard.fd
+	}
+	guard.pid, err = syscall.ForkExec("/proc/self/fd/"+strconv.Itoa(link.SocketFD+1), []string{link.GuardName}, attributes)
+	if err == nil && !guard.isPidfd {
+		// The guard can't end in good order before we hang up, so this is its own.
+		guard.fd, _ = unix.Open("/proc/"+strconv.Itoa(guard.pid), unix.O_RDONLY|unix.O_DIRECTORY|unix.O_CLOEXEC, 0)
+	}
+	return guard, err
+}
+
+// signal does nothing where there is no safe way. The backstop covers that.
+func (g guardHandle) signal(sig unix.Signal) {
+	if g.isPidfd {
+		// Race: none, since a pidfd never names another process.
+		_ = unix.PidfdSendSignal(g.fd, sig, nil, 0)
+	}
+}
+
+// reap collects a guard that has closed its socket, and so is exiting.
+func (g guardHandle) reap() {
+	defer unix.Close(g.fd)
+	if g.isPidfd {
+		// Race: the host's own wait may come first, and this then says ECHILD.
+		for errors.Is(unix.Waitid(unix.P_PIDFD, g.fd, nil, unix.WEXITED, nil), unix.EINTR) {
+		}
+		return
+	}
+	// The open directory empties for good once the guard has been reaped, so
+	// the number is used only just after it was seen to be the guard's.
+	var stat unix.Stat_t
+	for pause := time.Millisecond; unix.Fstatat(g.fd, "stat", &stat, 0) == nil; pause = min(2*pause, time.Second) {
+		if pid, _ := unix.Wait4(g.pid, nil, unix.WNOHANG, nil); pid != 0 {
+			return
+		}
+		time.Sleep(pause)
+	}
+}
+
+// fit says whether an idle keeper may have the calling thread's next command.
+func (k *keeperLink) fit() bool {
+	// An idle keeper is silent, and its guard lives.
+	watched := []unix.PollFd{{Fd: int32(k.fd), Events: unix.POLLIN}, {Fd: int32(k.guard.fd), Events: unix.POLLIN}}
+	if !k.guard.isPidfd {
+		watched = watched[:1]
+	}
+	if n, _ := unix.Poll(watched, 0); n > 0 {
+		return false
+	}
+	// Landlock shows nowhere in /proc, but it forbids this look at a process
+	// that is outside the thread's domain. The number is the keeper's: had it
+	// died, its guard would have spoken.
+	var target [64]byte
+	_, err := unix.Readlink("/proc/"+strconv.Itoa(k.pid)+"/ns/pid", target[:])
+	return err == nil
+}
+
+// executables holds each keeper's file open from its first use, so that a
+// running host keeps its own version through an upgrade.
+var executables struct {
+	sync.Mutex
+	byPath map[string]int
+}
+
+// openExecutable returns a descriptor of the keeper's file, for the caller to close.
+func openExecutable(path string) (int, error) {
+	if path == "" {
+		return unix.Open("/proc/self/exe", unix.O_PATH|unix.O_CLOEXEC, 0)
+	}
+	executables.Lock()
+	defer executables.Unlock()
+	fd, ok := executables.byPath[path]
+	if !ok {
+		var err error
+		if fd, err = unix.Open(path, unix.O_PATH|unix.O_CLOEXEC, 0); err != nil {
+			return 0, err
+		}
+		if executables.byPath == nil {
+			executables.byPath = map[string]int{}
+		}
+		executables.byPath[path] = fd
+	}
+	return unix.FcntlInt(uintptr(fd), unix.F_DUPFD_CLOEXEC, 3)
+}
+
+// forgetExecutable lets a bad keeper be replaced.
+func forgetExecutable(path string) {
+	executables.Lock()
+	defer executables.Unlock()
+	if fd, ok := executables.byPath[path]; ok {
+		unix.Close(fd)
+		delete(executables.byPath, path)
+	}
+}

@@ -1,0 +1,202 @@
+package host
+
+import (
+	"bytes"
+	"encoding/binary"
+	"fmt"
+	"runtime"
+	"strconv"
+	"sync"
+
+	"golang.org/x/sys/unix"
+
+	"github.com/pinfold-dev/pinfold/platform/internal/contract"
+	"github.com/pinfold-dev/pinfold/platform/internal/linux/procfs"
+)
+
+// hostState is what a child inherits from a thread and can't be given with a
+// request. A keeper serves only calls from the state that it was started in.
+type hostState struct {
+	// identity is the part of privileges that exec never changes.
+	identity   string
+	privileges string
+	// placement is what often differs between the threads of one host.
+	placement string
+	// comparable is false if a change could have gone unseen.
+	comparable bool
+	umask      int
+}
+
+// The namespaces that a child joins.
+var namespaces = [...]string{
+	"ns/mnt", "ns/net", "ns/ipc", "ns/uts", "ns/user", "ns/cgroup", "ns/pid_for_children", "ns/time_for_children",
+}
+
+// currentState describes the calling thread, which must be locked.
+func currentState() (hostState, error) {
+	state, err := readCaller()
+	switch {
+	case isOutOfFiles(err):
+		return state, fmt.Errorf("cannot read this thread's privileges: %w", err)
+	case err != nil:
+		return state, fmt.Errorf("%w: /proc is missing, or belongs to another PID namespace", contract.ErrUnsupported)
+	}
+	if state.umask < 0 {
+		state.umask, err = umaskOnSpareThread()
+	}
+	return state, err
+}
+
+func readCaller() (hostState, error) {
+	tid, d := unix.Gettid(), lastCaller.Swap(nil)
+	if d != nil && d.tid == tid {
+		// This fails if the number was an earlier thread's.
+		if state, err := d.readState(0); err == nil {
+			rememberCaller(d)
+			return state, nil
+		}
+	}
+	d.close()
+	d, err := openThreadDir("/proc/thread-self", tid)
+	if err != nil {
+		return hostState{}, err
+	}
+	defer rememberCaller(d)
+	return d.readState(0)
+}
+
+// readState describes the thread, which is process pid's, or for zero this
+// one's. What can't be read counts as a value of its own.
+func (d *threadDir) readState(pid int) (hostState, error) {
+	dir, tid := d.dir, d.tid
+	status, err := d.appendFile(d.statusSpace[:0], 0)
+	if err != nil {
+		return hostState{}, err
+	}
+	found := sortStatus(status)
+	state := hostState{identity: string(found.identity), umask: found.umask, comparable: !found.filtered || found.filters != ""}
+
+	facts := append(append(d.factSpace[:0], found.identity...), found.privileges...)
+	var target [64]byte
+	// Even without capabilities: the thread may have left first, and dropped them then.
+	for _, name := range namespaces {
+		n, _ := unix.Readlinkat(dir, name, target[:])
+		facts = append(append(facts, target[:max(n, 0)]...), 0)
+	}
+	var root unix.Statx_t
+	if unix.Statx(dir, "root", unix.AT_STATX_DONT_SYNC, unix.STATX_INO|unix.STATX_MNT_ID, &root) != nil {
+		var stat unix.Stat_t
+		_ = unix.Fstatat(dir, "root", &stat, 0)
+		root.Ino, root.Mnt_id = stat.Ino, stat.Dev
+	}
+	facts = appendNumbers(facts, root.Ino, root.Mnt_id, uint64(root.Dev_major), uint64(root.Dev_minor))
+	for file := 1; file < len(threadFiles); file++ {
+		facts, _ = d.appendFile(append(facts, 0), file)
+	}
+	var limit unix.Rlimit
+	for resource := range unix.RLIMIT_RTTIME + 1 {
+		limit = unix.Rlimit{}
+		_ = unix.Prlimit(pid, resource, nil, &limit)
+		facts = appendNumbers(facts, limit.Cur, limit.Max)
+	}
+	state.privileges = string(appendOwn(facts, pid, unix.PR_GET_SECUREBITS))
+
+	nice, _ := unix.Getpriority(unix.PRIO_PROCESS, tid)
+	policy, _, _ := unix.RawSyscall(unix.SYS_SCHED_GETSCHEDULER, uintptr(tid), 0, 0)
+	const ioprioWhoProcess = 1
+	ioPriority, _, _ := unix.RawSyscall(unix.SYS_IOPRIO_GET, ioprioWhoProcess, uintptr(tid), 0)
+	facts = appendNumbers(append(facts[:0], found.affinity...), uint64(nice), uint64(policy), uint64(ioPriority))
+	if found.filtered && found.filters != initFilters() {
+		// Two threads may have as many filters and yet different ones.
+		facts = appendNumbers(facts, uint64(tid))
+	}
+	state.placement = string(appendOwn(facts, pid, unix.PR_GET_TIMERSLACK))
+	return state, nil
+}
+
+type statusFacts struct {
+	identity, privileges, affinity []byte
+	filtered                       bool
+	filters                        string // their number, which Linux tells since 5.9
+	umask                          int
+}
+
+func sortStatus(status []byte) statusFacts {
+	found := statusFacts{identity: make([]byte, 0, 256), privileges: make([]byte, 0, 128), umask: -1}
+	for line := range bytes.Lines(status) {
+		name, value, _ := bytes.Cut(line, []byte(":"))
+		switch string(name) {
+		case "Uid", "Gid":
+			value = bytes.TrimSpace(value)
+			// Real and effective come first. Exec resets the other two.
+			real, rest, _ := bytes.Cut(value, []byte("\t"))
+			effective, _, _ := bytes.Cut(rest, []byte("\t"))
+			found.identity = append(found.identity, value[:min(len(value), len(real)+len(effective)+2)]...)
+			found.privileges = append(found.privileges, line...)
+		case "CapPrm", "CapEff":
+			found.privileges = append(found.privileges, line...)
+		case "Seccomp":
+			found.filtered = string(bytes.TrimSpace(value)) != "0"
+			found.identity = append(found.identity, line...)
+		case "Seccomp_filters":
+			found.filters = string(bytes.TrimSpace(value))
+			found.identity = append(found.identity, line...)
+		case "Groups", "CapInh", "CapBnd", "CapAmb", "NoNewPrivs":
+			found.identity = append(found.identity, line...)
+		case "Cpus_allowed":
+			found.affinity = bytes.Clone(value)
+		case "Umask":
+			if mask, err := strconv.ParseInt(string(bytes.TrimSpace(value)), 8, 0); err == nil {
+				found.umask = int(mask)
+			}
+		}
+	}
+	return found
+}
+
+// initFilters is the number of seccomp filters that a container gives to all
+// its processes, and so to every thread alike.
+var initFilters = sync.OnceValue(func() string {
+	status, _ := procfs.AppendFile(nil, unix.AT_FDCWD, "/proc/1/status")
+	if unix.Getpid() == 1 {
+		return ""
+	}
+	return string(procfs.Field(status, "Seccomp_filters"))
+})
+
+// appendOwn adds a setting that a thread can read only of itself.
+func appendOwn(facts []byte, pid, option int) []byte {
+	if pid != 0 {
+		return facts
+	}
+	value, _ := unix.PrctlRetInt(option, 0, 0, 0, 0)
+	return appendNumbers(facts, uint64(value))
+}
+
+func appendNumbers(facts []byte, numbers ...uint64) []byte {
+	for _, n := range numbers {
+		facts = binary.LittleEndian.AppendUint64(facts, n)
+	}
+	return facts
+}
+
+// umaskOnSpareThread serves kernels whose status file lacks the umask. It can
+// be read only by changing it, so that is done on a thread that has its own.
+func umaskOnSpareThread() (mask int, err error) {
+	done := make(chan struct{})
+	go func() {
+		defer close(done)
+		runtime.LockOSThread() // for good: the thread ends with the goroutine
+		if unix.Gettid() == unix.Getpid() {
+			// Except the first thread, which must stay as it is.
+			defer runtime.UnlockOSThread()
+			mask, err = umaskOnSpareThread()
+		} else if err = unix.Unshare(unix.CLONE_FS); err == nil {
+			mask = unix.Umask(0)
+		} else {
+			err = fmt.Errorf("cannot read the umask: %w", err)
+		}
+	}()
+	<-done
+	return mask, err
+}

@@ -1,0 +1,80 @@
+package host
+
+import (
+	"fmt"
+	"os"
+	"slices"
+	"time"
+
+	"golang.org/x/sys/unix"
+
+	"github.com/pinfold-dev/pinfold/platform/internal/contract"
+	"github.com/pinfold-dev/pinfold/platform/internal/linux/procfs"
+)
+
+// watch records the host's state, and closes h.gone at its death.
+func (h *RemoteHost) watch() error {
+	// We have the state of the thread that started us.
+	starter := h.pid
+	for _, thread := range procfs.Threads(h.pid) {
+		if children, _ := procfs.Children(h.pid, []int{thread}); slices.Contains(children, os.Getpid()) {
+			starter = thread
+		}
+	}
+	// A host that can't be read now can't be later, and check allows for that.
+	h.state, _ = h.readState(starter)
+
+	pidfd, err := unix.PidfdOpen(h.pid, 0)
+	go func() {
+		defer close(h.gone)
+		// Without a pidfd, the sign of the parent's death is a new parent.
+		for watched := []unix.PollFd{{Fd: int32(pidfd), Events: unix.POLLIN}}; os.Getppid() == h.pid; {
+			if err != nil {
+				time.Sleep(100 * time.Millisecond)
+			} else if n, _ := unix.Poll(watched, -1); n > 0 {
+				return
+			}
+		}
+	}()
+	return nil
+}
+
+func (h *RemoteHost) readState(thread int) (hostState, error) {
+	d, err := openThreadDir(fmt.Sprintf("/proc/%d/task/%d", h.pid, thread), thread)
+	if err != nil {
+		return hostState{}, err
+	}
+	defer d.close()
+	return d.readState(h.pid)
+}
+
+// check fails unless this process, whose state is own, can still stand in for
+// the host. It returns the umask that the command should get.
+func (h *RemoteHost) check(cmd *contract.Command, own hostState) (int, error) {
+	if h.pid == 0 {
+		return own.umask, nil
+	}
+	thread := cmd.HostThread
+	if thread == 0 {
+		thread = h.pid
+	}
+	now, err := h.readState(thread)
+	// The identity is also compared with ours, for a change between our start
+	// and watch. A host that hidepid conceals has only its client's checks.
+	if now.privileges != h.state.privileges || now.placement != h.state.placement || err == nil && now.identity != own.identity {
+		return 0, contract.ErrHostChanged
+	}
+	for fd, file := range h.stdio {
+		if file == nil || cmd.Descriptors[fd] != contract.Inherit {
+			continue
+		}
+		theirs, theirErr := os.Stat(fmt.Sprintf("/proc/%d/fd/%d", h.pid, fd))
+		if ours, err := file.Stat(); err == nil && theirErr == nil && !os.SameFile(ours, theirs) {
+			return 0, contract.ErrHostChanged
+		}
+	}
+	if err != nil || now.umask < 0 {
+		return own.umask, nil
+	}
+	return now.umask, nil
+}

@@ -1,0 +1,116 @@
+//go:build linux || darwin
+
+package keeper
+
+import (
+	"os"
+	"os/signal"
+	"syscall"
+	"time"
+
+	"golang.org/x/sys/unix"
+
+	"github.com/pinfold-dev/pinfold/internal/threads"
+	"github.com/pinfold-dev/pinfold/internal/version"
+	"github.com/pinfold-dev/pinfold/platform/internal/contract"
+	"github.com/pinfold-dev/pinfold/platform/internal/unix/link"
+	"github.com/pinfold-dev/pinfold/platform/internal/unix/tree"
+)
+
+// guard starts one keeper, and inherits its job if it is killed or stopped.
+func guard(host int) {
+	closeInherited(link.SocketFD)
+	resetSignals()
+	if err := tree.Adopt(); err != nil {
+		send(&link.Hello{Version: version.Number, Refusal: err.Error()})
+		return
+	}
+	// Each channel is for a fact that is looked up afresh, so one slot loses nothing.
+	changed, ending, takeOver := make(chan os.Signal, 1), make(chan os.Signal, 1), make(chan os.Signal, 1)
+	signal.Notify(changed, unix.SIGCHLD)
+	signal.Notify(ending, endSignals...)
+	signal.Notify(takeOver, link.TakeOver)
+
+	keeper, released, err := startKeeper(host)
+	if err != nil {
+		errno, _ := err.(syscall.Errno) //nolint:errorlint // straight from the system
+		send(&link.Failed{Errno: errno})
+		return
+	}
+	_ = unix.Chdir("/") // so as to hold no mount busy
+	inherit := followKeeper(keeper, released)
+	threads.Reserve(spareThreads) // while the keeper starts
+	for !reapKeeper(keeper) {
+		select {
+		case <-changed:
+		case <-ending:
+			tree.SignalChild(keeper, unix.SIGTERM)
+		case <-takeOver:
+			tree.SignalChild(keeper, unix.SIGKILL)
+		}
+	}
+	orphans := inherit()
+	if orphans == nil {
+		return
+	}
+
+	// A keeper that ends in good order leaves nothing, and its host either
+	// isn't listening or has had its report. So this is right in every case.
+	sweep(orphans, func(d time.Duration) {
+		select {
+		case <-changed:
+		case <-time.After(d):
+		}
+	}, func(cleanup contract.Cleanup) {
+		result := orphans.Report()
+		result.Outcome, result.Cleanup = contract.Lost, cleanup
+		send(&link.Report{Report: result})
+	})
+}
+
+// closeInherited closes what the host left open across exec, above last. The
+// Go runtime's own descriptors are told apart by their close-on-exec flag.
+func closeInherited(last int) {
+	for _, fd := range openDescriptors() {
+		if flags, err := unix.FcntlInt(uintptr(fd), unix.F_GETFD, 0); fd > last && err == nil && flags&unix.FD_CLOEXEC == 0 {
+			unix.Close(fd)
+		}
+	}
+}
+
+// startKeeper returns the keeper's pid, and the pipe on which it tells of a release.
+func startKeeper(host int) (pid, released int, err error) {
+	hostDeath, err := watchHost(host)
+	if err != nil {
+		return 0, 0, err
+	}
+	defer unix.Close(hostDeath)
+	release, err := pipe()
+	if err != nil {
+		return 0, 0, err
+	}
+	defer unix.Close(release[1])
+	withMonitorsSlack(func(env []string) {
+		pid, err = syscall.ForkExec(ownExecutable(), []string{link.KeeperName}, &syscall.ProcAttr{
+			Env:   env,
+			Files: []uintptr{0, 1, 2, link.SocketFD, uintptr(hostDeath), uintptr(release[1])},
+		})
+	})
+	return pid, release[0], err
+}
+
+// reapKeeper says whether the keeper is gone. A stopped keeper would hold no
+// deadline, so it is killed.
+func reapKeeper(keeper int) bool {
+	var status unix.WaitStatus
+	// Race: none. The keeper is our child, and only this goroutine reaps.
+	if pid, _ := unix.Wait4(keeper, &status, unix.WNOHANG|unix.WUNTRACED, nil); pid != keeper {
+		return false
+	}
+	// Not status.Stopped, which on macOS is false for SIGSTOP.
+	if !status.Exited() && !status.Signaled() {
+		tree.SignalChild(keeper, unix.SIGKILL)
+		return false
+	}
+	return true
+}

@@ -1,0 +1,128 @@
+package keeper
+
+import (
+	"os"
+	"os/signal"
+	"time"
+	"unsafe"
+
+	"golang.org/x/sys/unix"
+
+	"github.com/pinfold-dev/pinfold/platform/internal/linux/procfs"
+	"github.com/pinfold-dev/pinfold/platform/internal/unix/link"
+	"github.com/pinfold-dev/pinfold/platform/internal/unix/quickpoll"
+	"github.com/pinfold-dev/pinfold/platform/internal/unix/tree"
+)
+
+// ownExecutable is this program, even if its file has been replaced.
+func ownExecutable() string { return "/proc/self/exe" }
+
+// peerWithOurRights returns our parent, if the socket's maker had the user and
+// group that we have. The socket's own word for the pid won't do: gVisor gives a
+// thread's id. Race: a host that has died already is not our parent, but it sends
+// a request only after the greeting, and so has left no job to end.
+func peerWithOurRights(socket int) (pid int, ok bool) {
+	peer, err := unix.GetsockoptUcred(socket, unix.SOL_SOCKET, unix.SO_PEERCRED)
+	if err != nil {
+		return 0, false
+	}
+	return os.Getppid(), int(peer.Uid) == os.Geteuid() && int(peer.Gid) == os.Getegid()
+}
+
+func setName(name string) {
+	if text, err := unix.BytePtrFromString(name); err == nil {
+		_ = unix.Prctl(unix.PR_SET_NAME, uintptr(unsafe.Pointer(text)), 0, 0, 0) // only cosmetic
+	}
+}
+
+func openDescriptors() []int { return procfs.Numbers("/proc/self/fd") }
+
+// resetSignals undoes what exec passed on from the host: ignored signals and
+// the mask. os/signal can do neither for all signals, so this asks the kernel.
+func resetSignals() {
+	// The handler comes first in the kernel's struct sigaction, and the rest
+	// is shorter than this, on every architecture that pinfold is built for.
+	type sigaction [8]uintptr
+	const ignore, lastSignal, sigsetSize = 1, 64, 8
+	for sig := uintptr(1); sig <= lastSignal; sig++ {
+		var current, standard sigaction
+		_, _, _ = unix.RawSyscall6(unix.SYS_RT_SIGACTION, sig, 0, uintptr(unsafe.Pointer(&current)), sigsetSize, 0, 0)
+		if current[0] == ignore {
+			_, _, _ = unix.RawSyscall6(unix.SYS_RT_SIGACTION, sig, uintptr(unsafe.Pointer(&standard)), 0, sigsetSize, 0, 0)
+		}
+	}
+	_ = unix.PthreadSigmask(unix.SIG_SETMASK, new(unix.Sigset_t), nil) // can't fail with these arguments
+}
+
+// watchHost returns a descriptor that becomes readable when host, our parent,
+// has died. The socket alone won't do: a fork of the host can hold it open.
+func watchHost(host int) (int, error) {
+	// A guard that was stopped must run again at the host's death, since nobody
+	// else is left to wake it.
+	if err := unix.Prctl(unix.PR_SET_PDEATHSIG, uintptr(unix.SIGCONT), 0, 0, 0); err != nil {
+		return 0, err
+	}
+	if tree.PidfdsWork() {
+		pidfd, err := unix.PidfdOpen(host, 0)
+		// Race: the number may be a stranger's by now. Not if it is still our parent's.
+		if err == nil && os.Getppid() != host {
+			err = unix.ESRCH
+		}
+		return pidfd, err
+	}
+
+	// The parent-death signal also comes when only the host's thread has
+	// ended, so it is just a reason to look.
+	death, err := pipe()
+	if err != nil {
+		return 0, err
+	}
+	hint := make(chan os.Signal, 1)
+	signal.Notify(hint, unix.SIGCONT)
+	go func() {
+		for os.Getppid() == host {
+			<-hint
+		}
+		unix.Close(death[1])
+	}()
+	return death[0], nil
+}
+
+// newTree needs to tell the guard nothing: the kernel hands it the orphans.
+func newTree(leader int) *tree.Tree { return tree.New(leader) }
+
+// followKeeper returns what the guard calls once it has reaped the keeper. That
+// gives the processes that the keeper left, or nil if it released them.
+func followKeeper(_, released int) func() *tree.Tree {
+	return func() *tree.Tree {
+		if n, _ := unix.Read(released, make([]byte, 1)); n == 1 {
+			return nil
+		}
+		return tree.New(0)
+	}
+}
+
+// pipe makes a pipe that neither blocks nor survives exec.
+func pipe() (ends [2]int, err error) {
+	err = unix.Pipe2(ends[:], unix.O_CLOEXEC|unix.O_NONBLOCK)
+	return ends, err
+}
+
+// poll waits for an event, a signal or the end of d. Its callers look at
+// everything again, so it doesn't say which.
+func poll(fds []unix.PollFd, d time.Duration) {
+	if d != link.Never && d <= quickpoll.Longest {
+		_, _ = quickpoll.Poll(fds, d)
+		return
+	}
+	if n, err := quickpoll.Poll(fds, quickpoll.Longest); n > 0 || err != nil {
+		return
+	}
+	var timeout *unix.Timespec
+	if d != link.Never {
+		// The kernel may be late by a thousandth of the wait, so a long one
+		// stops short, and the caller's next is exact.
+		timeout = new(unix.NsecToTimespec(int64(max(0, d-d/256-quickpoll.Longest))))
+	}
+	_, _ = unix.Ppoll(fds, timeout, nil)
+}

@@ -1,0 +1,91 @@
+package winkeeper
+
+import (
+	"slices"
+	"unsafe"
+
+	"golang.org/x/sys/windows"
+
+	"github.com/pinfold-dev/pinfold/platform/internal/windows/winjob"
+)
+
+// All of this runs in the keeper, on its own console.
+
+var (
+	kernel32              = windows.NewLazySystemDLL("kernel32.dll")
+	getConsoleProcessList = kernel32.NewProc("GetConsoleProcessList")
+	setConsoleCtrlHandler = kernel32.NewProc("SetConsoleCtrlHandler")
+)
+
+func stopIgnoringCtrlC() { _, _, _ = setConsoleCtrlHandler.Call(0, 0) }
+
+// resetConsole also undoes an earlier job's chcp. Asking is cheaper than
+// setting, for which conhost looks for a font.
+func resetConsole() {
+	const utf8 = 65001
+	if page, _ := windows.GetConsoleOutputCP(); page != utf8 {
+		_ = windows.SetConsoleOutputCP(utf8)
+	}
+	if page, _ := windows.GetConsoleCP(); page != utf8 {
+		_ = windows.SetConsoleCP(utf8)
+	}
+}
+
+// interruptJob says whom the event could reach. The numbers only decide how
+// long the host waits, so a reused one can hurt nobody.
+func interruptJob(withBreak bool) ([]uint32, error) {
+	self := windows.GetCurrentProcessId()
+	listeners := slices.DeleteFunc(attached(), func(pid uint32) bool {
+		return pid == self || !withBreak && ignoresCtrlC(pid)
+	})
+	if len(listeners) == 0 {
+		return nil, nil
+	}
+	if withBreak {
+		return listeners, winjob.InterruptOwnConsole(windows.CTRL_BREAK_EVENT)
+	}
+	return listeners, winjob.InterruptOwnConsole(windows.CTRL_C_EVENT)
+}
+
+func attached() []uint32 {
+	for pids := make([]uint32, 64); ; {
+		count, _, _ := getConsoleProcessList.Call(uintptr(unsafe.Pointer(&pids[0])), uintptr(len(pids)))
+		if int(count) <= len(pids) {
+			return pids[:count]
+		}
+		pids = make([]uint32, 2*count)
+	}
+}
+
+// ignoresCtrlC reads the flag that `start /b` and CREATE_NEW_PROCESS_GROUP set,
+// for which there is no call. In doubt it says no, which only costs the grace.
+func ignoresCtrlC(pid uint32) bool {
+	process, err := windows.OpenProcess(windows.PROCESS_QUERY_INFORMATION|windows.PROCESS_VM_READ, false, pid)
+	if err != nil {
+		return false
+	}
+	defer windows.Close(process)
+	// A 32-bit process has a second copy of the flag, which it may have changed.
+	var is32Bit bool
+	if windows.IsWow64Process(process, &is32Bit) != nil || is32Bit {
+		return false
+	}
+	// PROCESS_BASIC_INFORMATION, without x/sys's pointer into another process.
+	var basic struct {
+		_, peb uintptr
+		_      [4]uintptr
+	}
+	if windows.NtQueryInformationProcess(process, windows.ProcessBasicInformation, unsafe.Pointer(&basic), uint32(unsafe.Sizeof(basic)), nil) != nil {
+		return false
+	}
+	parameters := peek[uintptr](process, basic.peb+unsafe.Offsetof(windows.PEB{}.ProcessParameters))
+	return peek[uint32](process, parameters+unsafe.Offsetof(windows.RTL_USER_PROCESS_PARAMETERS{}.ConsoleFlags))&1 != 0
+}
+
+// peek gives zero for what can't be read.
+func peek[T uintptr | uint32](process windows.Handle, address uintptr) (value T) {
+	if windows.ReadProcessMemory(process, address, (*byte)(unsafe.Pointer(&value)), unsafe.Sizeof(value), nil) != nil {
+		return 0
+	}
+	return value
+}
