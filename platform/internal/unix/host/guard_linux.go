@@ -10,6 +10,7 @@ import (
 
 	"golang.org/x/sys/unix"
 
+	"github.com/pinfold-dev/pinfold/platform/internal/unix/hostcheck"
 	"github.com/pinfold-dev/pinfold/platform/internal/unix/link"
 	"github.com/pinfold-dev/pinfold/platform/internal/unix/tree"
 )
@@ -91,12 +92,8 @@ func (k *keeperLink) fit() bool {
 	if n, _ := unix.Poll(watched, 0); n > 0 {
 		return false
 	}
-	// Landlock shows nowhere in /proc, but it forbids this look at a process
-	// that is outside the thread's domain. The number is the keeper's: had it
-	// died, its guard would have spoken.
-	var target [64]byte
-	_, err := unix.Readlink("/proc/"+strconv.Itoa(k.pid)+"/ns/pid", target[:])
-	return err == nil
+	// The number is the keeper's: had it died, its guard would have spoken.
+	return hostcheck.SharesLandlock(k.pid)
 }
 
 // executables holds each keeper's file open from its first use, so that a

@@ -14,6 +14,7 @@ import (
 
 	"github.com/pinfold-dev/pinfold/internal/version"
 	"github.com/pinfold-dev/pinfold/platform/internal/contract"
+	"github.com/pinfold-dev/pinfold/platform/internal/unix/hostcheck"
 	_ "github.com/pinfold-dev/pinfold/platform/internal/unix/keeper" // lets a Go program be its own keeper
 	"github.com/pinfold-dev/pinfold/platform/internal/unix/link"
 )
@@ -33,7 +34,7 @@ type keeperLink struct {
 	guard guardHandle
 
 	path      string
-	state     hostState
+	state     hostcheck.State
 	born      time.Time
 	idleSince time.Time
 	greeted   bool
@@ -41,7 +42,7 @@ type keeperLink struct {
 }
 
 // startKeeper starts a guard on the calling thread, and doesn't wait for it.
-func startKeeper(path string, state hostState) (*keeperLink, error) {
+func startKeeper(path string, state hostcheck.State) (*keeperLink, error) {
 	ours, theirs, err := socketPair()
 	if err != nil {
 		return nil, fmt.Errorf("cannot make a keeper's socket: %w", err)
@@ -225,7 +226,7 @@ func (k *keeperLink) retire() {
 // abandon lets the keeper go. It exits when it is empty, and its guard then, and
 // the channel is closed when the guard has been reaped.
 func (k *keeperLink) abandon() <-chan struct{} {
-	forgetCaller()
+	hostcheck.Forget()
 	k.hangUp()
 	k.guard.signal(unix.SIGCONT) // a stopped guard would never exit
 	socket := k.watched()

@@ -13,10 +13,17 @@ import (
 	"golang.org/x/sys/unix"
 
 	"github.com/pinfold-dev/pinfold/platform/internal/contract"
+	"github.com/pinfold-dev/pinfold/platform/internal/unix/hostcheck"
 	"github.com/pinfold-dev/pinfold/platform/internal/unix/link"
 )
 
 const defaultShell = "/bin/sh"
+
+// RemoteHost is the process that started this one to run commands for it.
+type RemoteHost = hostcheck.Remote
+
+// WatchHost takes the parent process, whose id is pid, as the host.
+func WatchHost(pid int, stdio [3]*os.File) (*RemoteHost, error) { return hostcheck.Watch(pid, stdio) }
 
 // Launch does the part of a start that depends on the calling thread and on
 // the host's present state. It never waits for another process.
@@ -27,11 +34,11 @@ func Launch(cmd *contract.Command, remote *RemoteHost) (_ *Process, err error) {
 	defer runtime.UnlockOSThread()
 	defer func() {
 		if err != nil {
-			forgetCaller()
+			hostcheck.Forget()
 		}
 	}()
 
-	state, err := currentState()
+	state, err := hostcheck.Current()
 	if err != nil {
 		return nil, err
 	}
@@ -40,9 +47,9 @@ func Launch(cmd *contract.Command, remote *RemoteHost) (_ *Process, err error) {
 	if p.request.Size() > link.MaxFrame/2 {
 		return nil, p.startError(&link.Failed{Step: link.StepExec, Errno: syscall.E2BIG})
 	}
-	p.request.Umask = state.umask
+	p.request.Umask = state.Umask()
 	if p.remote != nil {
-		if p.request.Umask, err = p.remote.check(cmd, state); err != nil {
+		if p.request.Umask, err = p.remote.Check(cmd, state); err != nil {
 			return nil, err
 		}
 	}
@@ -90,7 +97,7 @@ func newProcess(cmd *contract.Command) *Process {
 
 // findKeeper sends the request to an idle keeper, or else starts a new one,
 // which gets it after its Hello.
-func (p *Process) findKeeper(path string, state hostState) error {
+func (p *Process) findKeeper(path string, state hostcheck.State) error {
 	for p.keeper = pool.take(path, state); p.keeper != nil; p.keeper = pool.take(path, state) {
 		// A keeper runs only a whole request, so one whose sending failed never ran.
 		if p.sendRequest() == nil {
@@ -99,8 +106,8 @@ func (p *Process) findKeeper(path string, state hostState) error {
 		p.keeper.retire()
 	}
 	// The host may have left the /proc that we hold, and must keep no way back to it.
-	forgetCaller()
-	state, err := currentState()
+	hostcheck.Forget()
+	state, err := hostcheck.Current()
 	if err == nil {
 		p.keeper, err = startKeeper(path, state)
 	}
@@ -173,7 +180,7 @@ func (p *Process) openDescriptor(cmd *contract.Command, target int) (int, error)
 		return theirs, err
 	case contract.Inherit:
 		if p.remote != nil {
-			return blocking(p.remote.inherit(target))
+			return blocking(inheritRemote(p.remote, target))
 		}
 		// What the host closed may have become one of our own descriptors, all
 		// of which close on exec. Such a one is not the host's to pass on.
@@ -182,6 +189,13 @@ func (p *Process) openDescriptor(cmd *contract.Command, target int) (int, error)
 		}
 	}
 	return unix.Open(os.DevNull, unix.O_RDWR|unix.O_CLOEXEC, 0)
+}
+
+func inheritRemote(remote *RemoteHost, fd int) (int, error) {
+	if remote.Stdio(fd) == nil {
+		return 0, fmt.Errorf("%w: inherit needs the host's descriptor, which this server was not given", contract.ErrUnsupported)
+	}
+	return duplicate(remote.Stdio(fd))
 }
 
 // blocking takes a copy of a host's descriptor, and returns one that blocks. An

@@ -8,6 +8,7 @@ import (
 	"time"
 
 	"github.com/pinfold-dev/pinfold/platform/internal/contract"
+	"github.com/pinfold-dev/pinfold/platform/internal/unix/hostcheck"
 )
 
 // maxIdle bounds the memory that a past burst holds.
@@ -25,7 +26,7 @@ type keeperPool struct {
 var pool keeperPool
 
 // take returns an idle keeper that was started from this very state, or nil.
-func (p *keeperPool) take(path string, state hostState) *keeperLink {
+func (p *keeperPool) take(path string, state hostcheck.State) *keeperLink {
 	for {
 		k := p.takeMatch(path, state)
 		if k == nil || k.fit() {
@@ -35,16 +36,16 @@ func (p *keeperPool) take(path string, state hostState) *keeperLink {
 	}
 }
 
-func (p *keeperPool) takeMatch(path string, state hostState) *keeperLink {
+func (p *keeperPool) takeMatch(path string, state hostcheck.State) *keeperLink {
 	p.mu.Lock()
 	defer p.mu.Unlock()
 	for i, k := range slices.Backward(p.idle) {
 		switch {
-		case k.state.privileges != state.privileges:
+		case !k.state.SameRights(state):
 			// A host that has given up rights must not keep a line to them.
 			k.retire()
 			p.idle = slices.Delete(p.idle, i, i+1)
-		case k.path == path && k.state.placement == state.placement:
+		case k.path == path && k.state.SamePlacement(state):
 			p.idle = slices.Delete(p.idle, i, i+1)
 			return k
 		}
@@ -55,7 +56,7 @@ func (p *keeperPool) takeMatch(path string, state hostState) *keeperLink {
 func (p *keeperPool) put(k *keeperLink) {
 	p.mu.Lock()
 	defer p.mu.Unlock()
-	if !k.state.comparable || len(p.idle) == maxIdle {
+	if !k.state.Comparable() || len(p.idle) == maxIdle {
 		k.retire()
 		return
 	}

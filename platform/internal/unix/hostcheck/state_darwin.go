@@ -1,4 +1,4 @@
-package host
+package hostcheck
 
 import (
 	"crypto/rand"
@@ -12,9 +12,9 @@ import (
 	"github.com/pinfold-dev/pinfold/platform/internal/darwin/xnu"
 )
 
-// hostState is what a child inherits from the host and can't be given with a
+// State is what a child inherits from the host and can't be given with a
 // request. A keeper serves only calls from the state that it was started in.
-type hostState struct {
+type State struct {
 	rights     xnu.Rights
 	privileges string
 	placement  string
@@ -24,11 +24,11 @@ type hostState struct {
 	umask int
 }
 
-// currentState describes this process. What can't be read counts as a value of
+// Current describes this process. What can't be read counts as a value of
 // its own.
-func currentState() (hostState, error) {
+func Current() (State, error) {
 	if err := xnu.Load(); err != nil {
-		return hostState{}, fmt.Errorf("%w: %w", contract.ErrUnsupported, err)
+		return State{}, fmt.Errorf("%w: %w", contract.ErrUnsupported, err)
 	}
 	rights, readable := xnu.RightsOf(os.Getpid())
 	groups, _ := unix.Getgroups()
@@ -43,7 +43,7 @@ func currentState() (hostState, error) {
 	// A keeper that isn't reused inherits everything, the umask included. No
 	// pooled keeper has this placement, since none such is ever pooled.
 	reusable := readable && rights.Sandbox >= 0 && umask >= 0
-	return hostState{
+	return State{
 		rights:     rights,
 		privileges: fmt.Sprint(rights, groups, root.Dev, root.Ino, limits),
 		placement:  fmt.Sprint(nice, reusable),
@@ -76,5 +76,5 @@ func readUmask() int {
 	return everything &^ int(file.Mode)
 }
 
-// forgetCaller has nothing to forget: no file stays open between launches.
-func forgetCaller() {}
+// Forget has nothing to forget: no file stays open between launches.
+func Forget() {}

@@ -1,4 +1,4 @@
-package host
+package hostcheck
 
 import (
 	"fmt"
@@ -8,7 +8,7 @@ import (
 )
 
 // watch records the host's rights, and closes h.gone at its death.
-func (h *RemoteHost) watch() error {
+func (h *Remote) watch() error {
 	if err := xnu.Load(); err != nil {
 		return fmt.Errorf("%w: %w", contract.ErrUnsupported, err)
 	}
@@ -16,7 +16,7 @@ func (h *RemoteHost) watch() error {
 	if err != nil {
 		return fmt.Errorf("cannot watch process %d: %w", h.pid, err)
 	}
-	// A host that can't be read now can't be later, and check allows for that.
+	// A host that can't be read now can't be later, and Check allows for that.
 	h.state.rights, _ = xnu.RightsOf(h.pid)
 	go func() {
 		defer close(h.gone)
@@ -25,10 +25,10 @@ func (h *RemoteHost) watch() error {
 	return nil
 }
 
-// check fails unless this process, whose state is own, can still stand in for
+// Check fails unless this process, whose state is own, can still stand in for
 // the host. It returns the umask that the command should get, which is ours:
 // macOS shows no other process's.
-func (h *RemoteHost) check(_ *contract.Command, own hostState) (int, error) {
+func (h *Remote) Check(_ *contract.Command, own State) (int, error) {
 	if h.pid == 0 {
 		return own.umask, nil
 	}

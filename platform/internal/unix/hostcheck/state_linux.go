@@ -1,8 +1,9 @@
-package host
+package hostcheck
 
 import (
 	"bytes"
 	"encoding/binary"
+	"errors"
 	"fmt"
 	"runtime"
 	"strconv"
@@ -14,9 +15,9 @@ import (
 	"github.com/pinfold-dev/pinfold/platform/internal/linux/procfs"
 )
 
-// hostState is what a child inherits from a thread and can't be given with a
+// State is what a child inherits from a thread and can't be given with a
 // request. A keeper serves only calls from the state that it was started in.
-type hostState struct {
+type State struct {
 	// identity is the part of privileges that exec never changes.
 	identity   string
 	privileges string
@@ -32,8 +33,8 @@ var namespaces = [...]string{
 	"ns/mnt", "ns/net", "ns/ipc", "ns/uts", "ns/user", "ns/cgroup", "ns/pid_for_children", "ns/time_for_children",
 }
 
-// currentState describes the calling thread, which must be locked.
-func currentState() (hostState, error) {
+// Current describes the calling thread, which must be locked.
+func Current() (State, error) {
 	state, err := readCaller()
 	switch {
 	case isOutOfFiles(err):
@@ -47,7 +48,17 @@ func currentState() (hostState, error) {
 	return state, err
 }
 
-func readCaller() (hostState, error) {
+// SharesLandlock says that a process is within the calling thread's Landlock
+// domain. That shows nowhere in /proc, but it forbids this look at one outside.
+func SharesLandlock(pid int) bool {
+	var target [64]byte
+	_, err := unix.Readlink("/proc/"+strconv.Itoa(pid)+"/ns/pid", target[:])
+	return err == nil
+}
+
+func isOutOfFiles(err error) bool { return errors.Is(err, unix.EMFILE) || errors.Is(err, unix.ENFILE) }
+
+func readCaller() (State, error) {
 	tid, d := unix.Gettid(), lastCaller.Swap(nil)
 	if d != nil && d.tid == tid {
 		// This fails if the number was an earlier thread's.
@@ -59,7 +70,7 @@ func readCaller() (hostState, error) {
 	d.close()
 	d, err := openThreadDir("/proc/thread-self", tid)
 	if err != nil {
-		return hostState{}, err
+		return State{}, err
 	}
 	defer rememberCaller(d)
 	return d.readState(0)
@@ -67,14 +78,14 @@ func readCaller() (hostState, error) {
 
 // readState describes the thread, which is process pid's, or for zero this
 // one's. What can't be read counts as a value of its own.
-func (d *threadDir) readState(pid int) (hostState, error) {
+func (d *threadDir) readState(pid int) (State, error) {
 	dir, tid := d.dir, d.tid
 	status, err := d.appendFile(d.statusSpace[:0], 0)
 	if err != nil {
-		return hostState{}, err
+		return State{}, err
 	}
 	found := sortStatus(status)
-	state := hostState{identity: string(found.identity), umask: found.umask, comparable: !found.filtered || found.filters != ""}
+	state := State{identity: string(found.identity), umask: found.umask, comparable: !found.filtered || found.filters != ""}
 
 	facts := append(append(d.factSpace[:0], found.identity...), found.privileges...)
 	var target [64]byte

@@ -1,4 +1,4 @@
-package host
+package hostcheck
 
 import (
 	"errors"
@@ -8,7 +8,7 @@ import (
 	"golang.org/x/sys/unix"
 )
 
-// threadFiles are the files of a thread that hostState needs. Only the first
+// threadFiles are the files of a thread that State needs. Only the first
 // must be readable.
 var threadFiles = [...]string{"status", "cgroup", "attr/current", "oom_score_adj"}
 
@@ -31,9 +31,9 @@ var lastCaller atomic.Pointer[threadDir]
 // whoever swaps one out is the only one to have it.
 func rememberCaller(d *threadDir) { lastCaller.Swap(d).close() }
 
-// forgetCaller lets go of /proc, and makes the next launch find it afresh. Each
+// Forget lets go of /proc, and makes the next launch find it afresh. Each
 // launch leads here in the end: when it fails, or when its keeper leaves.
-func forgetCaller() { rememberCaller(nil) }
+func Forget() { rememberCaller(nil) }
 
 func openThreadDir(path string, tid int) (*threadDir, error) {
 	dir, err := openAboveStdio(unix.AT_FDCWD, path, unix.O_PATH|unix.O_DIRECTORY)

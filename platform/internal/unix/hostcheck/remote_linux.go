@@ -1,4 +1,4 @@
-package host
+package hostcheck
 
 import (
 	"fmt"
@@ -13,7 +13,7 @@ import (
 )
 
 // watch records the host's state, and closes h.gone at its death.
-func (h *RemoteHost) watch() error {
+func (h *Remote) watch() error {
 	// We have the state of the thread that started us.
 	starter := h.pid
 	for _, thread := range procfs.Threads(h.pid) {
@@ -21,7 +21,7 @@ func (h *RemoteHost) watch() error {
 			starter = thread
 		}
 	}
-	// A host that can't be read now can't be later, and check allows for that.
+	// A host that can't be read now can't be later, and Check allows for that.
 	h.state, _ = h.readState(starter)
 
 	pidfd, err := unix.PidfdOpen(h.pid, 0)
@@ -39,18 +39,18 @@ func (h *RemoteHost) watch() error {
 	return nil
 }
 
-func (h *RemoteHost) readState(thread int) (hostState, error) {
+func (h *Remote) readState(thread int) (State, error) {
 	d, err := openThreadDir(fmt.Sprintf("/proc/%d/task/%d", h.pid, thread), thread)
 	if err != nil {
-		return hostState{}, err
+		return State{}, err
 	}
 	defer d.close()
 	return d.readState(h.pid)
 }
 
-// check fails unless this process, whose state is own, can still stand in for
+// Check fails unless this process, whose state is own, can still stand in for
 // the host. It returns the umask that the command should get.
-func (h *RemoteHost) check(cmd *contract.Command, own hostState) (int, error) {
+func (h *Remote) Check(cmd *contract.Command, own State) (int, error) {
 	if h.pid == 0 {
 		return own.umask, nil
 	}
