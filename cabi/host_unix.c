@@ -7,6 +7,7 @@
 #include <dlfcn.h>
 #include <pthread.h>
 #include <signal.h>
+#include <stdatomic.h>
 #include <stdlib.h>
 #include <sys/socket.h>
 #include <unistd.h>
@@ -15,29 +16,43 @@
 #endif
 
 #include "_cgo_export.h"
+#include "onstack.h"
 
 static pid_t loader;
 static struct rlimit open_files;
 static struct sigaction broken_pipe;
 static sigset_t loaders_mask;
 
-/* Which descriptors are the host's ends of jobs' input pipes. Untouched pages cost nothing. */
-static volatile unsigned char is_input[1 << 20];
-static volatile int inputs_end;
+/* The C half of internal/forks. Untouched pages of the table cost nothing. */
+static pthread_rwlock_t forks = PTHREAD_RWLOCK_INITIALIZER;
+static unsigned char is_marked[1 << 20];
+static atomic_int marks_end;
 
-void pinfold_glue_mark_input(int fd, int open) {
-  if (fd >= (int)sizeof is_input) return;
-  is_input[fd] = (unsigned char)open;
-  if (fd >= inputs_end) inputs_end = fd + 1;
+void pinfold_glue_hold_forks(void) { pthread_rwlock_rdlock(&forks); }
+void pinfold_glue_allow_forks(void) { pthread_rwlock_unlock(&forks); }
+
+void pinfold_glue_mark(int fd, int open) {
+  if (fd >= (int)sizeof is_marked) return;
+  is_marked[fd] = (unsigned char)open;
+  for (int end = marks_end; end <= fd && !atomic_compare_exchange_weak(&marks_end, &end, fd + 1);) {
+  }
 }
 
-/* A fork that never calls exec would keep every job from seeing its input end.
- * Race: a number is unmarked before it is closed, so none of these is the host's. */
-static void close_inputs_in_child(void) {
-  for (int fd = 0; fd < inputs_end; fd++) {
-    if (is_input[fd]) close(fd);
+/* In a fork the lock stays taken, and there is no Go to keep out. */
+static void before_fork(void) {
+  if (!pinfold_glue_forked()) pthread_rwlock_wrlock(&forks);
+}
+
+static void after_fork_in_parent(void) {
+  if (!pinfold_glue_forked()) pthread_rwlock_unlock(&forks);
+}
+
+/* Race: none. Under the lock, the marks and the open descriptors agree. */
+static void after_fork_in_child(void) {
+  for (int fd = 0; fd < marks_end; fd++) {
+    if (is_marked[fd]) close(fd);
   }
-  inputs_end = 0;
+  marks_end = 0;
 }
 
 /* Go's monitor thread wakes every 70 µs while Go is in use, and takes a tenth of
@@ -81,7 +96,7 @@ __attribute__((constructor(101))) static void before_go(void) {
 __attribute__((constructor)) static void after_go(void) {
   pthread_sigmask(SIG_SETMASK, &loaders_mask, NULL);
   use_monitors_slack(0);
-  pthread_atfork(NULL, NULL, close_inputs_in_child);
+  pthread_atfork(before_fork, after_fork_in_parent, after_fork_in_child);
 }
 
 struct rlimit pinfold_glue_open_files(void) {
@@ -97,22 +112,12 @@ void pinfold_glue_restore_sigpipe(void) {
 /* Unlike a fork handler, this also sees a child that a raw clone made. */
 int pinfold_glue_forked(void) { return getpid() != loader; }
 
-/* A handler without SA_ONSTACK would run on a goroutine's small stack and
- * overrun it. Go adds the flag to those that it finds at load, and this to the
- * later ones, such as each that libuv installs. */
-static void add_onstack(int number) {
-  struct sigaction action;
-  if (number == SIGKILL || number == SIGSTOP || sigaction(number, NULL, &action)) return;
-  if (action.sa_handler == SIG_DFL || action.sa_handler == SIG_IGN || action.sa_flags & SA_ONSTACK) return;
-  action.sa_flags |= SA_ONSTACK;
-  sigaction(number, &action, NULL);
-}
-
 static __thread int known_to_go;
 
+/* Go looks at the handlers that it finds at load, and this at the later ones, such as libuv's. */
 void pinfold_glue_before_call(void) {
   enum { last_standard_signal = 31 };
-  for (int number = 1; number <= last_standard_signal; number++) add_onstack(number);
+  for (int number = 1; number <= last_standard_signal; number++) pinfold_add_onstack(number);
   if (!known_to_go) {
     /* A thread's first call unblocks SIGCHLD on it, for good. */
     sigset_t mask;
@@ -137,7 +142,7 @@ void pinfold_glue_before_brief_call(void) {
   if (!known_to_go) pinfold_glue_before_call();
   sigfillset(&held);
   for (size_t n = 0; n < sizeof unblockable / sizeof *unblockable; n++) {
-    add_onstack(unblockable[n]);
+    pinfold_add_onstack(unblockable[n]);
     sigdelset(&held, unblockable[n]);
   }
   pthread_sigmask(SIG_BLOCK, &held, &callers_mask);

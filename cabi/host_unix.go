@@ -6,11 +6,10 @@ package main
 import "C"
 
 import (
-	"sync"
 	"syscall"
 
+	"github.com/pinfold-dev/pinfold/internal/forks"
 	"github.com/pinfold-dev/pinfold/internal/threads"
-	"github.com/pinfold-dev/pinfold/platform"
 )
 
 // The Go runtime raises the limit on open files and catches SIGPIPE, both of
@@ -23,14 +22,13 @@ func init() {
 	C.pinfold_glue_restore_sigpipe()
 
 	threads.Prepare = func() { C.pinfold_glue_shield_thread() }
-	var marking sync.Mutex
-	platform.OnInput(func(fd int, open bool) {
-		marking.Lock()
-		defer marking.Unlock()
+	forks.Hold = func() { C.pinfold_glue_hold_forks() }
+	forks.Allow = func() { C.pinfold_glue_allow_forks() }
+	forks.Mark = func(fd int, open bool) {
 		if open {
-			C.pinfold_glue_mark_input(C.int(fd), 1)
+			C.pinfold_glue_mark(C.int(fd), 1)
 		} else {
-			C.pinfold_glue_mark_input(C.int(fd), 0)
+			C.pinfold_glue_mark(C.int(fd), 0)
 		}
-	})
+	}
 }

@@ -7,5 +7,7 @@ PINFOLD_HIDDEN struct rlimit pinfold_glue_open_files(void);
 PINFOLD_HIDDEN void pinfold_glue_restore_sigpipe(void);
 /* Blocks on a thread of Go's the host's signals that Go insists on unblocking. */
 PINFOLD_HIDDEN void pinfold_glue_shield_thread(void);
-/* Calls must not overlap. */
-PINFOLD_HIDDEN void pinfold_glue_mark_input(int fd, int open);
+/* See internal/forks. */
+PINFOLD_HIDDEN void pinfold_glue_hold_forks(void);
+PINFOLD_HIDDEN void pinfold_glue_allow_forks(void);
+PINFOLD_HIDDEN void pinfold_glue_mark(int fd, int open);

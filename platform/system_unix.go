@@ -28,7 +28,3 @@ var (
 	ErrnoName        = host.ErrnoName
 	EnvKey           = host.EnvKey
 )
-
-// OnInput has mark told of the host's end of each input pipe, after it is opened and
-// before it is closed. It is for a host that forks without exec, and for an init function.
-func OnInput(mark func(fd int, open bool)) { host.MarkInput = mark }

@@ -12,6 +12,7 @@ import (
 
 	"golang.org/x/sys/unix"
 
+	"github.com/pinfold-dev/pinfold/internal/forks"
 	"github.com/pinfold-dev/pinfold/internal/version"
 	"github.com/pinfold-dev/pinfold/platform/internal/contract"
 	"github.com/pinfold-dev/pinfold/platform/internal/unix/hostcheck"
@@ -43,11 +44,18 @@ type keeperLink struct {
 
 // startKeeper starts a guard on the calling thread, and doesn't wait for it.
 func startKeeper(path string, state hostcheck.State) (*keeperLink, error) {
-	ours, theirs, err := socketPair()
+	var ours, theirs int
+	var err error
+	// A fork that held their end would hide the death of both guard and keeper.
+	forks.Between(func() {
+		if ours, theirs, err = socketPair(); err == nil {
+			forks.Mark(theirs, true)
+		}
+	})
 	if err != nil {
 		return nil, fmt.Errorf("cannot make a keeper's socket: %w", err)
 	}
-	defer unix.Close(theirs)
+	defer closeMarked(theirs)
 	guard, err := startGuard(path, theirs)
 	if err != nil {
 		unix.Close(ours)
@@ -97,10 +105,8 @@ func guardEnvironment(path string) []string {
 
 // keeperStartError tells a shortage, which is the system's, from a bad keeper.
 func keeperStartError(path string, err error) error {
-	for _, shortage := range []error{unix.EMFILE, unix.ENFILE, unix.EAGAIN, unix.ENOMEM} {
-		if errors.Is(err, shortage) {
-			return fmt.Errorf("cannot start a keeper: %w", err)
-		}
+	if isShortage(err) {
+		return fmt.Errorf("cannot start a keeper: %w", err)
 	}
 	return keeperError(path, "cannot be started: "+err.Error())
 }

@@ -12,8 +12,6 @@ import (
 	"syscall"
 	"time"
 
-	"golang.org/x/sys/unix"
-
 	"github.com/pinfold-dev/pinfold/platform/internal/contract"
 	"github.com/pinfold-dev/pinfold/platform/internal/deadline"
 	"github.com/pinfold-dev/pinfold/platform/internal/unix/link"
@@ -31,6 +29,8 @@ type Process struct {
 	files, owned []int
 	inputs       []*input
 	outputs      []*Output
+	// terminal is nil, or stands in for inputs[0].
+	terminal *terminal
 
 	// These are the owner's alone.
 	pid      int
@@ -52,6 +52,8 @@ type Process struct {
 	stoppedFirst bool
 	nudgedAt     time.Time
 	waiting      bool
+	// kept says that only kept processes are left, which have no deadline.
+	kept bool
 }
 
 // AwaitStart returns the command's pid, or zero if the job was stopped or lost
@@ -85,7 +87,7 @@ func (p *Process) Keep() {
 	}
 	p.mu.Lock()
 	defer p.mu.Unlock()
-	p.deadline, p.nudgedAt, p.report = time.Time{}, time.Time{}, nil
+	p.deadline, p.nudgedAt, p.report, p.kept = time.Time{}, time.Time{}, nil, true
 	if p.cause == contract.IdleTimedOut {
 		p.cause, p.killAt = "", time.Time{} // it came too late, and the keeper ignored it
 	}
@@ -127,7 +129,7 @@ func (p *Process) SetDeadline(at time.Time) {
 	p.mu.Lock()
 	defer p.mu.Unlock()
 	// Past the deadline the keeper is stopping the job, and the backstop must stay.
-	if p.deadline.IsZero() || time.Now().Before(p.deadline) {
+	if !p.kept && !deadline.Passed(p.deadline) {
 		p.deadline = at
 		p.armBackstop()
 		_ = p.tell(&link.SetTimeout{Timeout: p.remaining()}) // the backstop covers a failure
@@ -136,7 +138,12 @@ func (p *Process) SetDeadline(at time.Time) {
 
 // Input is the host's end of an InputPipe. The caller closes it, which
 // interrupts a blocked Write. A Write that has no reader fails.
-func (p *Process) Input(fd int) io.WriteCloser { return p.inputs[fd] }
+func (p *Process) Input(fd int) io.WriteCloser {
+	if fd == 0 && p.terminal != nil {
+		return p.terminal
+	}
+	return p.inputs[fd]
+}
 
 // Output is the host's end of an OutputPipe.
 func (p *Process) Output(fd int) *Output { return p.outputs[fd] }
@@ -260,11 +267,4 @@ func (p *Process) closeHostEnds() {
 			out.close()
 		}
 	}
-}
-
-func (p *Process) closeOwned() {
-	for _, fd := range p.owned {
-		unix.Close(fd)
-	}
-	p.files, p.owned = nil, nil
 }

@@ -52,9 +52,10 @@ func (p *Process) EndsWithin(d time.Duration, sink func(fd int, chunk []byte)) b
 		}
 		for fd, pipe := range pipes {
 			if pipe.Revents != 0 && !p.outputs[fd].copyOnce(func(chunk []byte) { sink(fd, chunk) }) {
-				// Now, while the keeper reaps, and not once the caller could have its result.
-				p.outputs[fd].close()
-				pipes[fd].Fd = -1
+				if pipes[fd].Fd = -1; !p.outputs[fd].isTerminal {
+					// Now, while the keeper reaps, and not once the caller could have its result.
+					p.outputs[fd].close()
+				}
 			}
 		}
 		if watched[0].Revents != 0 {
@@ -83,9 +84,6 @@ func (p *Process) handleRead() {
 func (o *Output) copyOnce(sink func([]byte)) bool {
 	buffer := readBuffers.Get().(*readBuffer)
 	defer readBuffers.Put(buffer)
-	n, err := o.read(buffer[:])
-	if n > 0 {
-		sink(buffer[:n])
-	}
+	n, err := o.carry(buffer[:], sink)
 	return n > 0 || errors.Is(err, unix.EAGAIN)
 }

@@ -5,6 +5,8 @@ package hostcheck
 import (
 	"fmt"
 	"os"
+
+	"golang.org/x/sys/unix"
 )
 
 // Remote is the process that started this one to run commands for it.
@@ -16,7 +18,8 @@ type Remote struct {
 	gone  chan struct{}
 }
 
-// Watch takes the parent process, whose id is pid, as the host. Its
+// Watch takes process pid as the host. It is the parent, or else made the
+// socket on stdin, as when it started this process through a shell. Its
 // descriptors 0, 1 and 2 are stdio here; a nil one can't be inherited. With a
 // pid of zero only those are known, and Gone never closes.
 func Watch(pid int, stdio [3]*os.File) (*Remote, error) {
@@ -27,12 +30,24 @@ func Watch(pid int, stdio [3]*os.File) (*Remote, error) {
 	if err := h.watch(); err != nil {
 		return nil, err
 	}
-	// Race: a parent's number is its own for as long as it is our parent, so
-	// all that watch opened and read was the host's.
-	if os.Getppid() != pid {
+	// Race: the number was the host's before watch and still is, so all that
+	// watch opened and read was the host's.
+	if !h.lives() {
 		return nil, fmt.Errorf("process %d is not this server's parent, or has ended", pid)
 	}
 	return h, nil
+}
+
+// lives says that the host's number is still its own: a parent's is for as long
+// as it is our parent, and a socket's maker closes it by dying. If a fork of the
+// maker keeps it open, the number may be a stranger's, which is only ever read.
+func (h *Remote) lives() bool {
+	if os.Getppid() == h.pid {
+		return true
+	}
+	stdin := []unix.PollFd{{Fd: 0, Events: unix.POLLIN}}
+	_, _ = unix.Poll(stdin, 0) // a failure shows no hang-up
+	return socketPeer(0) == h.pid && stdin[0].Revents&unix.POLLHUP == 0
 }
 
 // Gone is closed when the host has died.

@@ -27,8 +27,8 @@ func (h *Remote) watch() error {
 	pidfd, err := unix.PidfdOpen(h.pid, 0)
 	go func() {
 		defer close(h.gone)
-		// Without a pidfd, the sign of the parent's death is a new parent.
-		for watched := []unix.PollFd{{Fd: int32(pidfd), Events: unix.POLLIN}}; os.Getppid() == h.pid; {
+		// Without a pidfd, there is no event for it.
+		for watched := []unix.PollFd{{Fd: int32(pidfd), Events: unix.POLLIN}}; h.lives(); {
 			if err != nil {
 				time.Sleep(100 * time.Millisecond)
 			} else if n, _ := unix.Poll(watched, -1); n > 0 {
@@ -77,4 +77,13 @@ func (h *Remote) Check(cmd *contract.Command, own State) (int, error) {
 		return own.umask, nil
 	}
 	return now.umask, nil
+}
+
+// socketPeer is the process that made a socket's other end, or zero.
+func socketPeer(socket int) int {
+	peer, err := unix.GetsockoptUcred(socket, unix.SOL_SOCKET, unix.SO_PEERCRED)
+	if err != nil {
+		return 0
+	}
+	return int(peer.Pid)
 }
