@@ -2,12 +2,13 @@
 package sandbox
 
 import (
-	"errors"
 	"fmt"
+
+	"github.com/pinfold-dev/pinfold/platform/internal/unix/launch"
 )
 
 // ErrUnsupported is wrapped by the error for what this system lacks.
-var ErrUnsupported = errors.New("unsupported")
+var ErrUnsupported = launch.ErrUnsupported
 
 // Rules say what a sandbox allows, as the caller gave them. A nil field was left open.
 type Rules struct {

@@ -10,6 +10,7 @@ import (
 
 	"golang.org/x/sys/unix"
 
+	"github.com/pinfold-dev/pinfold/platform/internal/unix/launch"
 	"github.com/pinfold-dev/pinfold/platform/internal/unix/link"
 )
 
@@ -43,23 +44,26 @@ func spawn(request *link.Start, files []int) (pid int, readEnds []int, failure *
 	if err != nil {
 		return 0, nil, failed(link.StepLookup, err)
 	}
-	const closed = ^uintptr(0)
-	descriptors := slices.Repeat([]uintptr{closed}, slices.Max(request.Targets)+1)
-	for i, target := range request.Targets {
-		descriptors[target] = uintptr(files[1+i])
+	cmd := launch.Command{
+		Program: program, Argv: request.Argv, Env: request.Env,
+		Files: slices.Repeat([]int{launch.Closed}, slices.Max(request.Targets)+1),
+		// A session of its own has no terminal but the one given, and `kill 0` stays inside it.
+		Session: true, Terminal: request.Terminal, FileBytes: request.Limits.FileBytes,
 	}
-	pid, err = syscall.ForkExec(program, request.Argv, &syscall.ProcAttr{
-		Env:   request.Env,
-		Files: descriptors,
-		// A session of its own has no terminal, and `kill 0` stays inside it.
-		Sys: &syscall.SysProcAttr{Setsid: true},
-	})
-	if err != nil {
+	for i, target := range request.Targets {
+		cmd.Files[target] = files[1+i]
+	}
+	pid, err = launch.Start(&cmd)
+	if stopped, ok := errors.AsType[*launch.Error](err); ok && (stopped.Step == launch.StepExec || stopped.Step == launch.StepFork || stopped.Step == launch.StepFiles) {
 		// Exec has the same errors for a program's interpreter as for the program.
 		if missing := unix.Stat(program, new(unix.Stat_t)); missing != nil {
 			return 0, nil, failed(link.StepLookup, missing)
 		}
 		return 0, nil, failed(link.StepExec, err)
+	} else if ok {
+		return 0, nil, &link.Failed{Step: link.StepConfine, Errno: stopped.Errno, Detail: stopped.Step}
+	} else if err != nil {
+		return 0, nil, &link.Failed{Step: link.StepConfine, Errno: unix.ENOTSUP, Detail: err.Error()}
 	}
 	return pid, files[given:], nil
 }
