@@ -61,7 +61,12 @@ func (*Sandbox) Allows() string { return "" }
 
 // Entry gives what a keeper needs to start a command inside: a plan, and
 // descriptors that the caller sends along and then closes. The calling thread is locked.
-func (*Sandbox) Entry() (plan string, files []int, err error) { return "", nil, ErrUnsupported }
+func (*Sandbox) Entry(_ ...int) (plan string, files []int, err error) {
+	return "", nil, ErrUnsupported
+}
 
 // Close removes its private folders, once its jobs are gone.
 func (*Sandbox) Close() {}
+
+// CloseIdle ends the helper process, if no sandbox needs it.
+func CloseIdle() {}
