@@ -29,8 +29,8 @@ type launch struct {
 // Launch does the part of a start that depends on the calling thread and on
 // the host's present state. It never waits for another process.
 func Launch(c *contract.Command, remote *RemoteHost) (*Process, error) {
-	if len(c.Descriptors) > 3 {
-		return nil, fmt.Errorf("%w: extra_pipes needs descriptors above 2, which Windows doesn't pass on", contract.ErrUnsupported)
+	if lack := lacking(c); lack != "" {
+		return nil, fmt.Errorf("%w: %s", contract.ErrUnsupported, lack)
 	}
 	p := &Process{
 		launch: new(launch), grace: c.Grace, untilEOF: c.UntilEOF, spare: c.Spare,
@@ -42,6 +42,21 @@ func Launch(c *contract.Command, remote *RemoteHost) (*Process, error) {
 		return nil, err
 	}
 	return p, nil
+}
+
+// lacking says which of the command's options Windows can't honour, if any.
+func lacking(c *contract.Command) string {
+	switch {
+	case len(c.Descriptors) > 3:
+		return "extra_pipes needs descriptors above 2, which Windows doesn't pass on"
+	case c.Sandbox != nil:
+		return "Windows has no sandbox"
+	case c.Limits.FileBytes > 0:
+		return "max_file_bytes needs a limit on the size of files, which Windows lacks"
+	case c.Terminal != nil || c.Limits != contract.Limits{}:
+		return "terminals and limits"
+	}
+	return ""
 }
 
 func (p *Process) prepare(c *contract.Command) (err error) {

@@ -1,6 +1,7 @@
 package host
 
 import (
+	"cmp"
 	"fmt"
 	"io"
 	"os"
@@ -43,6 +44,9 @@ func (o *Output) Copy(sink func(chunk []byte)) {
 // and return, whoever still has the other end.
 func (o *Output) Finish() { o.finishing.Do(o.pipe.Interrupt) }
 
+// Drained matters only where Waiting can tell.
+func (*Output) Drained() bool { return true }
+
 // Input is the host's end of an InputPipe. The caller closes it, which
 // interrupts a blocked Write. A Write that has no reader fails.
 func (p *Process) Input(int) io.WriteCloser { return p.stdio.input }
@@ -65,6 +69,8 @@ func (s *stdio) open(c *contract.Command, outputEnded func()) error {
 			s.far[fd], err = duplicate(s.far[1])
 		case contract.Inherit:
 			err = s.inherit(fd, c)
+		case contract.File:
+			err = s.shareFile(fd, c.Files[fd], c)
 		default:
 			s.far[fd], err = openDevice("NUL")
 		}
@@ -76,26 +82,42 @@ func (s *stdio) open(c *contract.Command, outputEnded func()) error {
 }
 
 func (s *stdio) inherit(fd int, c *contract.Command) (err error) {
-	handle, _ := windows.GetStdHandle([]uint32{windows.STD_INPUT_HANDLE, windows.STD_OUTPUT_HANDLE, windows.STD_ERROR_HANDLE}[fd])
 	if s.remote != nil {
 		if s.remote.stdio[fd] == nil {
 			return fmt.Errorf("%w: %s can't be inherited through a server on Windows", contract.ErrUnsupported, []string{"stdin", "stdout", "stderr"}[fd])
 		}
-		handle = windows.Handle(s.remote.stdio[fd].Fd())
+		return s.shareFile(fd, s.remote.stdio[fd], c)
 	}
+	handle, _ := windows.GetStdHandle([]uint32{windows.STD_INPUT_HANDLE, windows.STD_OUTPUT_HANDLE, windows.STD_ERROR_HANDLE}[fd])
+	if kind, _ := windows.GetFileType(handle); kind == windows.FILE_TYPE_UNKNOWN { // a GUI host has none
+		s.far[fd], err = openDevice("NUL")
+		return err
+	}
+	return s.share(fd, handle, c)
+}
+
+// shareFile avoids Fd, which would take the file out of Go's poller.
+func (s *stdio) shareFile(fd int, file *os.File, c *contract.Command) error {
+	raw, err := file.SyscallConn()
+	if err != nil {
+		return err
+	}
+	closed := raw.Control(func(handle uintptr) { err = s.share(fd, windows.Handle(handle), c) })
+	return cmp.Or(closed, err)
+}
+
+// share gives the command a handle of the host's.
+func (s *stdio) share(fd int, handle windows.Handle, c *contract.Command) (err error) {
 	kind, _ := windows.GetFileType(handle)
 	onConsole := kind == windows.FILE_TYPE_CHAR && windows.GetConsoleMode(handle, new(uint32)) == nil
-	switch {
-	case kind == windows.FILE_TYPE_UNKNOWN: // a GUI host has none
-		s.far[fd], err = openDevice("NUL")
-	case onConsole && slices.Contains(c.Descriptors, contract.OutputPipe):
+	if onConsole && slices.Contains(c.Descriptors, contract.OutputPipe) {
 		// A console's handles work only on that console, and captured output
 		// needs the code page of the job's own.
 		s.far[fd], err = s.relays.start(fd, handle)
-	default:
-		s.sharesConsole = s.sharesConsole || onConsole
-		s.far[fd], err = duplicate(handle)
+		return err
 	}
+	s.sharesConsole = s.sharesConsole || onConsole
+	s.far[fd], err = duplicate(handle)
 	return err
 }
 
