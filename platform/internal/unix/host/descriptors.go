@@ -23,7 +23,7 @@ func (p *Process) openFiles(cmd *contract.Command) error {
 	if err != nil || cmd.Sandbox == nil {
 		return err
 	}
-	plan, files, err := cmd.Sandbox.Entry()
+	plan, files, err := cmd.Sandbox.Entry(p.files[1:][:len(p.request.Targets)]...)
 	p.request.Sandbox, p.request.SandboxFiles = plan, len(files)
 	p.files, p.owned = append(p.files, files...), append(p.owned, files...)
 	return err
@@ -102,7 +102,7 @@ func openDirectory(cmd *contract.Command) (int, error) {
 // openDescriptor returns the command's side of one descriptor.
 func (p *Process) openDescriptor(cmd *contract.Command, target int) (int, error) {
 	if target == 0 && cmd.Terminal != nil {
-		return p.openTerminal(*cmd.Terminal)
+		return p.openTerminal(cmd)
 	}
 	switch cmd.Descriptors[target] {
 	case contract.File:

@@ -5,6 +5,7 @@ package host
 import (
 	"errors"
 	"fmt"
+	"strings"
 	"syscall"
 
 	"golang.org/x/sys/unix"
@@ -28,10 +29,12 @@ func (p *Process) directoryError(err error) error {
 
 // startError explains a keeper's Failed.
 func (p *Process) startError(failure *link.Failed) error {
-	var err error = failure.Errno
+	err := namingLimits(failure.Errno)
 	switch {
 	case failure.Step == link.StepReceive:
 		return fmt.Errorf("the keeper cannot take the command's descriptors: %w", err)
+	case failure.Step == link.StepDirectory && failure.Detail != "":
+		return p.directoryError(fmt.Errorf("%s: %w", failure.Detail, err))
 	case failure.Step == link.StepDirectory:
 		return p.directoryError(err)
 	case failure.Step == link.StepConfine:
@@ -53,7 +56,7 @@ func isShortage(err error) bool {
 
 // confineError is for a terminal, a limit or a sandbox that the command could not be given.
 func confineError(failure *link.Failed) error {
-	err := errors.New("cannot confine the command: " + failure.Detail)
+	err := errors.New("cannot " + failure.Detail)
 	if failure.Errno != 0 {
 		err = fmt.Errorf("%w: %w", err, failure.Errno)
 	}
@@ -61,4 +64,23 @@ func confineError(failure *link.Failed) error {
 		return err
 	}
 	return fmt.Errorf("%w: %w", contract.ErrUnsupported, err)
+}
+
+// namingLimits adds the limits that may lie behind a shortage of processes or memory.
+func namingLimits(err error) error {
+	if errors.Is(err, unix.EAGAIN) || errors.Is(err, unix.ENOMEM) {
+		if limits := tightLimits(); limits != nil {
+			return fmt.Errorf("%w: %s", err, strings.Join(limits, ", and "))
+		}
+	}
+	return err
+}
+
+// whyNoGreeting is for a keeper that ended as it started. The Go runtime does
+// that when it can't have a thread, or its address space.
+func whyNoGreeting() string {
+	if limits := tightLimits(); limits != nil {
+		return "ended as it started: " + strings.Join(limits, ", and ")
+	}
+	return "is not a pinfold keeper, or could not run: it ended without a greeting"
 }

@@ -5,12 +5,12 @@ import (
 	"os"
 	"strconv"
 	"sync"
-	"syscall"
 	"time"
 
 	"golang.org/x/sys/unix"
 
 	"github.com/pinfold-dev/pinfold/platform/internal/unix/hostcheck"
+	"github.com/pinfold-dev/pinfold/platform/internal/unix/launch"
 	"github.com/pinfold-dev/pinfold/platform/internal/unix/link"
 	"github.com/pinfold-dev/pinfold/platform/internal/unix/tree"
 )
@@ -37,16 +37,17 @@ func startGuard(path string, socket int) (guardHandle, error) {
 	defer unix.Close(executable)
 
 	guard := guardHandle{fd: -1}
-	attributes := &syscall.ProcAttr{
-		Env:   guardEnvironment(path),
-		Files: []uintptr{uintptr(null), uintptr(null), uintptr(null), uintptr(socket), uintptr(executable)},
-		// Out of reach of the terminal, and of signals to the host's group.
-		Sys: &syscall.SysProcAttr{Setsid: true},
+	cmd := launch.Command{
+		Program: "/proc/self/fd/" + strconv.Itoa(link.SocketFD+1),
+		Argv:    []string{link.GuardName},
+		Env:     guardEnvironment(path),
+		Files:   []int{null, null, null, socket, executable},
+		Session: true, // out of reach of the terminal, and of signals to the host's group
 	}
 	if tree.PidfdsWork() {
-		guard.isPidfd, attributes.Sys.PidFD = true, &guard.fd
+		guard.isPidfd, cmd.Pidfd = true, &guard.fd
 	}
-	guard.pid, err = syscall.ForkExec("/proc/self/fd/"+strconv.Itoa(link.SocketFD+1), []string{link.GuardName}, attributes)
+	guard.pid, err = launch.Start(&cmd)
 	if err == nil && !guard.isPidfd {
 		// The guard can't end in good order before we hang up, so this is its own.
 		guard.fd, _ = unix.Open("/proc/"+strconv.Itoa(guard.pid), unix.O_RDONLY|unix.O_DIRECTORY|unix.O_CLOEXEC, 0)

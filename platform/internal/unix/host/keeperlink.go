@@ -106,7 +106,13 @@ func guardEnvironment(path string) []string {
 // keeperStartError tells a shortage, which is the system's, from a bad keeper.
 func keeperStartError(path string, err error) error {
 	if isShortage(err) {
-		return fmt.Errorf("cannot start a keeper: %w", err)
+		return fmt.Errorf("cannot start a keeper: %w", namingLimits(err))
+	}
+	if errors.Is(err, contract.ErrUnsupported) {
+		return err
+	}
+	if errno, ok := errors.AsType[unix.Errno](err); ok {
+		err = errno
 	}
 	return keeperError(path, "cannot be started: "+err.Error())
 }
@@ -128,7 +134,7 @@ func isKnownKeeper(path string) bool {
 
 // greet checks a new keeper's first message.
 func (k *keeperLink) greet(m link.Message, err error) error {
-	problem := "is not a pinfold keeper, or could not run: it ended without a greeting"
+	var problem string
 	switch m := m.(type) {
 	case *link.Failed:
 		return keeperStartError(k.path, m.Errno)
@@ -146,6 +152,8 @@ func (k *keeperLink) greet(m link.Message, err error) error {
 	}
 	if errors.Is(err, os.ErrDeadlineExceeded) {
 		problem = "did not answer in time"
+	} else if problem == "" {
+		problem = whyNoGreeting()
 	}
 	forgetExecutable(k.path)
 	return keeperError(k.path, problem)

@@ -8,6 +8,7 @@ import (
 	"time"
 
 	"github.com/pinfold-dev/pinfold/platform/internal/contract"
+	"github.com/pinfold-dev/pinfold/platform/internal/sandbox"
 	"github.com/pinfold-dev/pinfold/platform/internal/unix/hostcheck"
 )
 
@@ -107,6 +108,7 @@ func (d *departures) add(reaped <-chan struct{}) {
 // waits briefly for them. They end by themselves when the host does, but would
 // then be left for init to reap.
 func CloseIdleKeepers() {
+	defer sandbox.CloseIdle()
 	pool.mu.Lock()
 	for _, k := range pool.idle {
 		k.retire()

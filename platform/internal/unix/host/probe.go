@@ -5,6 +5,7 @@ package host
 import (
 	"errors"
 	"os"
+	"slices"
 
 	"golang.org/x/sys/unix"
 
@@ -23,6 +24,11 @@ func (p *Process) keeperPID() int {
 	return p.keeper.pid
 }
 
+// outputDelivered says that the sinks have had all that the job wrote before this call.
+func (p *Process) outputDelivered() bool {
+	return !slices.ContainsFunc(p.outputs, func(o *Output) bool { return o != nil && !o.Drained() })
+}
+
 // stdinState describes the job's stdin pipe, or its side of the terminal.
 type stdinState struct {
 	Terminal       bool
@@ -36,7 +42,7 @@ func (p *Process) stdin() (state stdinState, ok bool) {
 	switch {
 	case p.terminal != nil && !p.terminal.closed.Load():
 		forks.Between(func() {
-			whileOpen(p.terminal.file, func(int) { state, ok = probeTerminal(p.terminal.path) })
+			whileOpen(p.terminal.file, func(fd int) { state, ok = probeTerminal(fd) })
 		})
 	case p.inputs[0] != nil:
 		whileOpen(p.inputs[0].file, func(fd int) {
@@ -49,8 +55,8 @@ func (p *Process) stdin() (state stdinState, ok bool) {
 
 // probeTerminal opens the command's side for a moment. Held for longer, it would
 // hide that the job has let go of it.
-func probeTerminal(path string) (stdinState, bool) {
-	fd, err := unix.Open(path, unix.O_RDONLY|unix.O_NOCTTY|unix.O_NONBLOCK|unix.O_CLOEXEC, 0)
+func probeTerminal(ours int) (stdinState, bool) {
+	fd, err := openTheirSide(ours, unix.O_RDONLY|unix.O_NOCTTY|unix.O_NONBLOCK|unix.O_CLOEXEC)
 	if err != nil {
 		return stdinState{}, false
 	}

@@ -22,9 +22,7 @@ const mostInTerminal = 256 << 10
 // terminal is the host's side of a job's terminal, as an input. Its Output
 // shares the file, and closes it.
 type terminal struct {
-	file *os.File
-	// path names the command's side, for as long as file is open.
-	path   string
+	file   *os.File
 	closed atomic.Bool
 	// closing keeps a new deadline from undoing the one that Close sets.
 	closing sync.Mutex
@@ -34,27 +32,28 @@ type terminal struct {
 }
 
 // openTerminal returns the command's side of a new terminal.
-func (p *Process) openTerminal(size contract.Size) (int, error) {
-	ours, err := openOurSide()
+func (p *Process) openTerminal(cmd *contract.Command) (int, error) {
+	ours, err := openOurSide(cmd.Sandbox)
 	if errors.Is(err, unix.ENOSPC) {
 		return 0, fmt.Errorf("the system's limit on terminals is reached: %w", err)
 	} else if err != nil {
 		return 0, fmt.Errorf("cannot open a terminal: %w", err)
 	}
 	forks.Mark(ours, true)
+	_, _ = unix.FcntlInt(uintptr(ours), unix.F_SETFL, unix.O_NONBLOCK) // can't fail on a new terminal
 	t := &terminal{file: os.NewFile(uintptr(ours), "terminal")}
 	p.terminal, p.outputs[1] = t, &Output{fd: ours, file: t.file, isTerminal: true}
-	if t.path, err = theirSidePath(ours); err != nil {
+	if err := unlockTheirSide(ours); err != nil {
 		return 0, fmt.Errorf("cannot unlock a terminal: %w", err)
 	}
-	theirs, err := unix.Open(t.path, unix.O_RDWR|unix.O_NOCTTY|unix.O_CLOEXEC, 0)
+	theirs, err := openTheirSide(ours, unix.O_RDWR|unix.O_NOCTTY|unix.O_CLOEXEC)
 	if err != nil {
-		return 0, fmt.Errorf("cannot open the terminal %s: %w", t.path, err)
+		return 0, fmt.Errorf("cannot open a terminal: %w", err)
 	}
 	modes, err := getModes(theirs)
 	if err == nil {
 		modes.Iflag |= unix.IUTF8 // so that a backspace erases a whole character
-		err = errors.Join(setModes(theirs, modes), setSize(theirs, size))
+		err = errors.Join(setModes(theirs, modes), setSize(theirs, *cmd.Terminal))
 	}
 	if err != nil {
 		unix.Close(theirs)

@@ -4,6 +4,8 @@ import (
 	"fmt"
 
 	"golang.org/x/sys/unix"
+
+	"github.com/pinfold-dev/pinfold/platform/internal/sandbox"
 )
 
 const (
@@ -13,20 +15,24 @@ const (
 	disabledKey = 0xff
 )
 
-func openOurSide() (int, error) {
-	return unix.Open("/dev/ptmx", unix.O_RDWR|unix.O_NOCTTY|unix.O_NONBLOCK|unix.O_CLOEXEC, 0)
+func openOurSide(*sandbox.Sandbox) (int, error) {
+	return unix.Open("/dev/ptmx", unix.O_RDWR|unix.O_NOCTTY|unix.O_CLOEXEC, 0)
 }
 
-// theirSidePath also lets that side be opened. Both sides have one minor number.
-func theirSidePath(ours int) (string, error) {
-	for _, request := range []uint{unix.TIOCPTYGRANT, unix.TIOCPTYUNLK} {
-		if err := unix.IoctlSetInt(ours, request, 0); err != nil {
-			return "", err
-		}
+func unlockTheirSide(ours int) error {
+	if err := unix.IoctlSetInt(ours, unix.TIOCPTYGRANT, 0); err != nil {
+		return err
 	}
+	return unix.IoctlSetInt(ours, unix.TIOCPTYUNLK, 0)
+}
+
+// openTheirSide relies on both sides having one minor number.
+func openTheirSide(ours, flags int) (int, error) {
 	var stat unix.Stat_t
-	err := unix.Fstat(ours, &stat)
-	return fmt.Sprintf("/dev/ttys%03d", unix.Minor(uint64(stat.Rdev))), err
+	if err := unix.Fstat(ours, &stat); err != nil {
+		return 0, err
+	}
+	return unix.Open(fmt.Sprintf("/dev/ttys%03d", unix.Minor(uint64(stat.Rdev))), flags, 0)
 }
 
 func getModes(fd int) (*unix.Termios, error) { return unix.IoctlGetTermios(fd, unix.TIOCGETA) }

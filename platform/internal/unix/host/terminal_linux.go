@@ -4,6 +4,8 @@ import (
 	"strconv"
 
 	"golang.org/x/sys/unix"
+
+	"github.com/pinfold-dev/pinfold/platform/internal/sandbox"
 )
 
 const (
@@ -13,17 +15,24 @@ const (
 	disabledKey = 0
 )
 
-func openOurSide() (int, error) {
-	return unix.Open("/dev/ptmx", unix.O_RDWR|unix.O_NOCTTY|unix.O_NONBLOCK|unix.O_CLOEXEC, 0)
-}
+// openOurSide gives a terminal that has a name inside the sandbox, which may be nil.
+func openOurSide(box *sandbox.Sandbox) (int, error) { return box.OpenTerminal() }
 
-// theirSidePath also lets that side be opened.
-func theirSidePath(ours int) (string, error) {
-	if err := unix.IoctlSetPointerInt(ours, unix.TIOCSPTLCK, 0); err != nil {
-		return "", err
+func unlockTheirSide(ours int) error { return unix.IoctlSetPointerInt(ours, unix.TIOCSPTLCK, 0) }
+
+func openTheirSide(ours, flags int) (int, error) {
+	theirs, _, errno := unix.Syscall(unix.SYS_IOCTL, uintptr(ours), unix.TIOCGPTPEER, uintptr(flags))
+	if errno == 0 {
+		return int(theirs), nil
+	} else if errno != unix.ENOTTY {
+		return 0, errno
 	}
+	// gVisor, and Linux before 4.13. Neither has a sandbox, so the name means the same here.
 	number, err := unix.IoctlGetUint32(ours, unix.TIOCGPTN)
-	return "/dev/pts/" + strconv.Itoa(int(number)), err
+	if err != nil {
+		return 0, err
+	}
+	return unix.Open("/dev/pts/"+strconv.Itoa(int(number)), flags, 0)
 }
 
 func getModes(fd int) (*unix.Termios, error) { return unix.IoctlGetTermios(fd, unix.TCGETS) }

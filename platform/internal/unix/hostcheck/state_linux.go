@@ -8,6 +8,7 @@ import (
 	"runtime"
 	"strconv"
 	"sync"
+	"unsafe"
 
 	"golang.org/x/sys/unix"
 
@@ -110,30 +111,40 @@ func (d *threadDir) readState(pid int) (State, error) {
 		_ = unix.Prlimit(pid, resource, nil, &limit)
 		facts = appendNumbers(facts, limit.Cur, limit.Max)
 	}
-	state.privileges = string(appendOwn(facts, pid, unix.PR_GET_SECUREBITS))
+	if pid == 0 {
+		facts = d.appendOwnRights(facts, found.filtered)
+	}
+	state.privileges = string(facts)
 
 	nice, _ := unix.Getpriority(unix.PRIO_PROCESS, tid)
 	policy, _, _ := unix.RawSyscall(unix.SYS_SCHED_GETSCHEDULER, uintptr(tid), 0, 0)
+	var priority int32
+	_, _, _ = unix.RawSyscall(unix.SYS_SCHED_GETPARAM, uintptr(tid), uintptr(unsafe.Pointer(&priority)), 0)
 	const ioprioWhoProcess = 1
 	ioPriority, _, _ := unix.RawSyscall(unix.SYS_IOPRIO_GET, ioprioWhoProcess, uintptr(tid), 0)
-	facts = appendNumbers(append(facts[:0], found.affinity...), uint64(nice), uint64(policy), uint64(ioPriority))
+	facts = appendNumbers(append(facts[:0], found.placement...), uint64(nice), uint64(policy), uint64(priority), uint64(ioPriority))
 	if found.filtered && found.filters != initFilters() {
 		// Two threads may have as many filters and yet different ones.
 		facts = appendNumbers(facts, uint64(tid))
 	}
-	state.placement = string(appendOwn(facts, pid, unix.PR_GET_TIMERSLACK))
+	if pid == 0 {
+		facts = appendOwnPlacement(facts, found.filtered)
+	} else {
+		facts, _ = procfs.AppendFile(facts, dir, "personality") // only for one who may trace it
+	}
+	state.placement = string(facts)
 	return state, nil
 }
 
 type statusFacts struct {
-	identity, privileges, affinity []byte
-	filtered                       bool
-	filters                        string // their number, which Linux tells since 5.9
-	umask                          int
+	identity, privileges, placement []byte
+	filtered                        bool
+	filters                         string // their number, which Linux tells since 5.9
+	umask                           int
 }
 
 func sortStatus(status []byte) statusFacts {
-	found := statusFacts{identity: make([]byte, 0, 256), privileges: make([]byte, 0, 128), umask: -1}
+	found := statusFacts{identity: make([]byte, 0, 256), privileges: make([]byte, 0, 128), placement: make([]byte, 0, 128), umask: -1}
 	for line := range bytes.Lines(status) {
 		name, value, _ := bytes.Cut(line, []byte(":"))
 		switch string(name) {
@@ -154,8 +165,8 @@ func sortStatus(status []byte) statusFacts {
 			found.identity = append(found.identity, line...)
 		case "Groups", "CapInh", "CapBnd", "CapAmb", "NoNewPrivs":
 			found.identity = append(found.identity, line...)
-		case "Cpus_allowed":
-			found.affinity = bytes.Clone(value)
+		case "Cpus_allowed", "Mems_allowed_list", "THP_enabled", "Speculation_Store_Bypass", "SpeculationIndirectBranch":
+			found.placement = append(found.placement, value...)
 		case "Umask":
 			if mask, err := strconv.ParseInt(string(bytes.TrimSpace(value)), 8, 0); err == nil {
 				found.umask = int(mask)
@@ -174,15 +185,6 @@ var initFilters = sync.OnceValue(func() string {
 	}
 	return string(procfs.Field(status, "Seccomp_filters"))
 })
-
-// appendOwn adds a setting that a thread can read only of itself.
-func appendOwn(facts []byte, pid, option int) []byte {
-	if pid != 0 {
-		return facts
-	}
-	value, _ := unix.PrctlRetInt(option, 0, 0, 0, 0)
-	return appendNumbers(facts, uint64(value))
-}
 
 func appendNumbers(facts []byte, numbers ...uint64) []byte {
 	for _, n := range numbers {

@@ -10,7 +10,7 @@ import (
 
 // threadFiles are the files of a thread that State needs. Only the first
 // must be readable.
-var threadFiles = [...]string{"status", "cgroup", "attr/current", "oom_score_adj"}
+var threadFiles = [...]string{"status", "cgroup", "attr/current", "attr/exec", "oom_score_adj", "loginuid", "../../coredump_filter"}
 
 // threadDir is a thread's directory in /proc, with threadFiles open. The kernel
 // writes them anew for each read, and ties them to the thread, not to its
@@ -19,6 +19,8 @@ type threadDir struct {
 	tid   int
 	dir   int
 	files [len(threadFiles)]int
+	// hasSessionKeyring never becomes false again, since a thread can only change that for another.
+	hasSessionKeyring bool
 	// These spare each reading its garbage.
 	statusSpace, factSpace [2048]byte
 }

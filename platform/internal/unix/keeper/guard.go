@@ -3,9 +3,9 @@
 package keeper
 
 import (
+	"errors"
 	"os"
 	"os/signal"
-	"syscall"
 	"time"
 
 	"golang.org/x/sys/unix"
@@ -13,6 +13,7 @@ import (
 	"github.com/pinfold-dev/pinfold/internal/threads"
 	"github.com/pinfold-dev/pinfold/internal/version"
 	"github.com/pinfold-dev/pinfold/platform/internal/contract"
+	"github.com/pinfold-dev/pinfold/platform/internal/unix/launch"
 	"github.com/pinfold-dev/pinfold/platform/internal/unix/link"
 	"github.com/pinfold-dev/pinfold/platform/internal/unix/tree"
 )
@@ -33,7 +34,7 @@ func guard(host int) {
 
 	keeper, released, err := startKeeper(host)
 	if err != nil {
-		errno, _ := err.(syscall.Errno) //nolint:errorlint // straight from the system
+		errno, _ := errors.AsType[unix.Errno](err)
 		send(&link.Failed{Errno: errno})
 		return
 	}
@@ -91,9 +92,9 @@ func startKeeper(host int) (pid, released int, err error) {
 	}
 	defer unix.Close(release[1])
 	withMonitorsSlack(func(env []string) {
-		pid, err = syscall.ForkExec(ownExecutable(), []string{link.KeeperName}, &syscall.ProcAttr{
-			Env:   env,
-			Files: []uintptr{0, 1, 2, link.SocketFD, uintptr(hostDeath), uintptr(release[1])},
+		pid, err = launch.Start(&launch.Command{
+			Program: ownExecutable(), Argv: []string{link.KeeperName}, Env: env,
+			Files: []int{0, 1, 2, link.SocketFD, hostDeath, release[1]},
 		})
 	})
 	return pid, release[0], err

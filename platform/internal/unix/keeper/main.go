@@ -27,10 +27,10 @@ const (
 )
 
 // spareThreads is the most that the runtime can want beyond those that it has at
-// the start: two for Go code, one for each of two goroutines in a system call,
+// the start: two for Go code, one for each of three goroutines in a system call,
 // and one that waits for a timer. A job may leave its user no room for another,
 // and the runtime would then end the very processes that must end that job.
-const spareThreads = 5
+const spareThreads = 6
 
 // endSignals ask a guard or a keeper to end its job properly, and then exit.
 var endSignals = []os.Signal{unix.SIGTERM, unix.SIGINT, unix.SIGHUP}

@@ -37,22 +37,8 @@ func setName(name string) {
 
 func openDescriptors() []int { return procfs.Numbers("/proc/self/fd") }
 
-// resetSignals undoes what exec passed on from the host: ignored signals and
-// the mask. os/signal can do neither for all signals, so this asks the kernel.
-func resetSignals() {
-	// The handler comes first in the kernel's struct sigaction, and the rest
-	// is shorter than this, on every architecture that pinfold is built for.
-	type sigaction [8]uintptr
-	const ignore, lastSignal, sigsetSize = 1, 64, 8
-	for sig := uintptr(1); sig <= lastSignal; sig++ {
-		var current, standard sigaction
-		_, _, _ = unix.RawSyscall6(unix.SYS_RT_SIGACTION, sig, 0, uintptr(unsafe.Pointer(&current)), sigsetSize, 0, 0)
-		if current[0] == ignore {
-			_, _, _ = unix.RawSyscall6(unix.SYS_RT_SIGACTION, sig, uintptr(unsafe.Pointer(&standard)), 0, sigsetSize, 0, 0)
-		}
-	}
-	_ = unix.PthreadSigmask(unix.SIG_SETMASK, new(unix.Sigset_t), nil) // can't fail with these arguments
-}
+// resetSignals has nothing to undo, since the launch passes on no ignored signal and no mask.
+func resetSignals() {}
 
 // watchHost returns a descriptor that becomes readable when host, our parent,
 // has died. The socket alone won't do: a fork of the host can hold it open.
