@@ -10,7 +10,7 @@ TESTS += test-wasm
 LINTS += lint-wasm
 
 $(GO_PLUGINS:%=build/plugins/%.wasm): build/plugins/%.wasm: FORCE
-	$(GO_GUEST) $(GO_BUILD) -buildmode=c-shared -o $@ ./bindings/wasm/plugins/$*
+	$(GO_GUEST) $(GO_BUILD) -buildvcs=false -buildmode=c-shared -o $@ ./bindings/wasm/plugins/$*
 
 build/plugins/%.json: bindings/wasm/plugins/%/policy.json
 	@mkdir -p $(@D)

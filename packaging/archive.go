@@ -143,15 +143,15 @@ func writeTar(w io.Writer, files []file) error {
 
 // copyTo writes the files in dir. It replaces each, since a process may have the old one mapped.
 func copyTo(dir string, files []file) error {
-	if err := os.MkdirAll(dir, 0o755); err != nil {
-		return err
-	}
 	for _, f := range files {
 		data, err := f.read()
 		if err != nil {
 			return err
 		}
 		path := filepath.Join(dir, f.name)
+		if err := os.MkdirAll(filepath.Dir(path), 0o755); err != nil {
+			return err
+		}
 		partial := fmt.Sprint(path, ".", os.Getpid())
 		if err = os.WriteFile(partial, data, f.mode()); err == nil {
 			err = os.Rename(partial, path)

@@ -12,7 +12,7 @@ const importLibrary = "pinfold.lib"
 
 // cArchive is laid out as a prefix, and works from wherever it is unpacked.
 func (b build) cArchive(dir string) error {
-	files := under("share/doc/pinfold", b.notices)
+	files := append(under("share/doc/pinfold", b.notices), b.plugins("share/pinfold/")...)
 	files = append(files, file{name: "bin/" + b.executable(), source: b.path(b.executable()), executable: true})
 	library := file{name: "lib/" + b.library(), source: b.path(b.library()), executable: true}
 	extension := ".tar.gz"

@@ -24,7 +24,7 @@ type build struct {
 	notices []file
 }
 
-// compile builds the executable and the library in dir. The flags are those of
+// compile builds the executable, the library and the plugins in dir. The flags are those of
 // mk/go.mk, which pip and npm can't use: their users may have no make.
 func compile(t target, dir string) (build, error) {
 	dir, err := filepath.Abs(dir)
@@ -44,6 +44,9 @@ func compile(t target, dir string) (build, error) {
 		if err := b.compileLibrary(cc); err != nil {
 			return b, err
 		}
+	}
+	if err := b.compilePlugins(); err != nil {
+		return b, err
 	}
 	b.notices, err = notices(t)
 	return b, err

@@ -56,7 +56,7 @@ func (b build) platformPackage(dir string) error {
 }
 
 func (b build) nodeFiles() []file {
-	return slices.Concat(b.binaries("", addon), b.notices, []file{embedModule(b.target)})
+	return slices.Concat(b.binaries("", addon), b.plugins(""), b.notices, []file{embedModule(b.target)})
 }
 
 // mainPackage has the JavaScript, and depends on the targets' packages.
@@ -77,6 +77,9 @@ func mainPackage(dir string, targets []target) error {
 	files, err := sources(nodeSource, slices.DeleteFunc(patterns, func(pattern string) bool { return pattern == "native" })...)
 	if err != nil {
 		return err
+	}
+	for i, f := range files {
+		files[i].executable = strings.HasPrefix(f.name, "bin/")
 	}
 	optional := map[string]string{}
 	for _, t := range targets {

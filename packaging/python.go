@@ -75,7 +75,7 @@ func (b build) wheel(dir string) error {
 	if err != nil {
 		return err
 	}
-	return b.packWheel(dir, append(files, b.binaries("pinfold/_native/")...))
+	return b.packWheel(dir, slices.Concat(files, b.binaries("pinfold/_native/"), b.plugins("pinfold/_native/")))
 }
 
 func (b build) packWheel(dir string, files []file) error {
@@ -90,8 +90,9 @@ func (b build) packWheel(dir string, files []file) error {
 	// ctypes ties the package to no Python version or ABI.
 	format := text("WHEEL", "Wheel-Version: 1.0\nGenerator: pinfold\nRoot-Is-Purelib: false\nTag: py3-none-%s\n",
 		strings.Join(tags, "\nTag: py3-none-"))
+	command := text("entry_points.txt", "[console_scripts]\npinfold = pinfold.__main__:main\n")
 	info := pythonName + ".dist-info"
-	files = append(files, under(info, append(under("licenses", b.notices), description, format))...)
+	files = append(files, under(info, append(under("licenses", b.notices), description, format, command))...)
 	record, err := record(info+"/RECORD", files)
 	if err != nil {
 		return err
@@ -143,7 +144,7 @@ func editableWheel(dir string) error {
 
 // sdist holds what a wheel is built from, on any system.
 func sdist(dir string) error {
-	patterns := []string{"LICENSE", "README.md", "go.mod", "go.sum", "pyproject.toml", pythonSource + "/pinfold*"}
+	patterns := []string{"LICENSE", "README.md", "go.mod", "go.sum", "pyproject.toml", pythonSource + "/pinfold*", wasmSource}
 	for _, system := range []string{"linux", "windows", "darwin"} {
 		own := "{{with .Module}}{{if .Main}}{{slice $.ImportPath (len .Path)}}{{end}}{{end}}"
 		packages, err := linked(target{os: system, arch: "amd64"}, own, "./packaging")
