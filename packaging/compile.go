@@ -14,6 +14,8 @@ import (
 const (
 	addon = "pinfold.node"
 	mingw = "x86_64-w64-mingw32-gcc"
+	// zig otherwise leaves no room for the load command that codesign adds.
+	headerPad = "-Wl,-headerpad_max_install_names"
 )
 
 // A build is a target's compiled files.
@@ -57,7 +59,7 @@ func (b build) compileLibrary(cc []string) error {
 	var link []string
 	switch b.os {
 	case "darwin":
-		link = []string{"-Wl,-install_name,@rpath/" + b.library()}
+		link = []string{"-Wl,-install_name,@rpath/" + b.library(), headerPad}
 		if !b.local {
 			stubs, err := filepath.Abs("packaging/darwin")
 			if err != nil {
@@ -110,7 +112,7 @@ func (b build) compileAddon() error {
 		argv = append(argv, "-ldl")
 	case "darwin":
 		// Otherwise its name is the path on the machine that built it.
-		argv = append(argv, "-Wl,-install_name,@rpath/"+addon)
+		argv = append(argv, "-Wl,-install_name,@rpath/"+addon, headerPad)
 	}
 	_, err = tool(nil, argv...)
 	return err

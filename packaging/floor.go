@@ -4,12 +4,13 @@ import (
 	"debug/elf"
 	"debug/macho"
 	"fmt"
+	"slices"
 	"strings"
 )
 
 // floor reads from the binaries the oldest system that they load on: the minor
 // version of glibc 2, or the major version of macOS. It refuses a release that
-// needs a newer one than promised.
+// needs a newer one than promised, or that signing would break.
 func (b build) floor(more ...string) (int, error) {
 	read, promised := glibcNeeded, oldestGlibc
 	if b.os == "darwin" {
@@ -60,6 +61,9 @@ func macOSNeeded(path string) (int, error) {
 		return 0, err
 	}
 	defer binary.Close()
+	if !canBeSigned(binary) {
+		return 0, fmt.Errorf("%s has no room after its load commands, so codesign would overwrite its code", path)
+	}
 	const buildVersion = 0x32 // LC_BUILD_VERSION: command, size, platform, then the oldest system
 	for _, load := range binary.Loads {
 		if raw := load.Raw(); binary.ByteOrder.Uint32(raw) == buildVersion {
@@ -67,4 +71,12 @@ func macOSNeeded(path string) (int, error) {
 		}
 	}
 	return 0, nil // A binary for macOS before 10.14 has another command.
+}
+
+// canBeSigned says that a binary has a signature's load command, or room for one.
+func canBeSigned(binary *macho.File) bool {
+	const codeSignature, headerSize, commandSize = 0x1d, 32, 16
+	isSignature := func(load macho.Load) bool { return binary.ByteOrder.Uint32(load.Raw()) == codeSignature }
+	inTheWay := func(s *macho.Section) bool { return s.Offset > 0 && s.Offset < headerSize+binary.Cmdsz+commandSize }
+	return slices.ContainsFunc(binary.Loads, isSignature) || !slices.ContainsFunc(binary.Sections, inTheWay)
 }

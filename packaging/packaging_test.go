@@ -2,6 +2,7 @@ package main
 
 import (
 	"os"
+	"path/filepath"
 	"strings"
 	"testing"
 
@@ -70,4 +71,20 @@ func TestAReleaseThatNeedsANewGlibcIsRefused(t *testing.T) {
 		_, err = b.floor()
 		require.ErrorContains(t, err, message)
 	}
+}
+
+func TestABinaryThatSigningWouldBreakIsRefused(t *testing.T) {
+	if !installed("zig") && os.Getenv("CI") != "true" {
+		t.Skip("needs zig")
+	}
+	source, built := text("f.c", "int f(void) { return 1; }\n"), filepath.Join(t.TempDir(), "f.dylib")
+	require.NoError(t, copyTo(filepath.Dir(built), []file{source}))
+	link := func(flag string) error {
+		_, err := tool(nil, "zig", "cc", "-target", "x86_64-macos.12.0", "-shared", "-s", "-O2", "-o", built, filepath.Join(filepath.Dir(built), source.name), flag)
+		require.NoError(t, err)
+		_, err = macOSNeeded(built)
+		return err
+	}
+	require.ErrorContains(t, link("-Wl,-headerpad,0"), "codesign would overwrite")
+	require.NoError(t, link(headerPad))
 }
