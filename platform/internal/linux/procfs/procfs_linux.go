@@ -10,6 +10,8 @@ import (
 	"strconv"
 
 	"golang.org/x/sys/unix"
+
+	"github.com/pinfold-dev/pinfold/platform/internal/contract"
 )
 
 // AppendFile adds a file's content to buf. Unlike os.ReadFile it makes no
@@ -40,6 +42,34 @@ func Field(status []byte, name string) []byte {
 	return bytes.TrimSpace(value)
 }
 
+// Bytes returns the sum of some fields of a status file that are in kB.
+func Bytes(status []byte, names ...string) (sum int64) {
+	for _, name := range names {
+		kB, _ := strconv.ParseInt(string(bytes.TrimSuffix(Field(status, name), []byte(" kB"))), 10, 64)
+		sum += kB << 10
+	}
+	return sum
+}
+
+// ReadStart reads the start of a file, at an offset, with one call.
+func ReadStart(buf []byte, path string, offset int64) ([]byte, error) {
+	fd, err := unix.Open(path, unix.O_RDONLY|unix.O_CLOEXEC, 0)
+	if err != nil {
+		return nil, err
+	}
+	defer unix.Close(fd)
+	n, err := unix.Pread(fd, buf, offset)
+	return buf[:max(n, 0)], err
+}
+
+// CommandLine returns a process's arguments, bounded and with spaces between
+// them. It blocks while the process's memory is locked, which can be for good.
+func CommandLine(pid int) string {
+	var space [contract.MaxCommand + 1]byte
+	arguments, _ := ReadStart(space[:], Dir(pid)+"/cmdline", 0)
+	return contract.CommandLine(arguments)
+}
+
 // CheckOurs fails unless /proc numbers processes as this process does.
 func CheckOurs() error {
 	status, err := AppendFile(nil, unix.AT_FDCWD, "/proc/self/status")
@@ -54,57 +84,15 @@ func CheckOurs() error {
 	return nil
 }
 
-// Stat is what pinfold needs of /proc/PID/stat.
-type Stat struct {
-	Name    string
-	Parent  int
-	Group   int
-	Threads int
-	// Zombie says that every thread has exited.
-	Zombie bool
-	// Busy says that its first thread runs, or waits for a processor or the disk.
-	Busy bool
-}
-
-// ReadStat describes whichever process has pid at this moment.
-func ReadStat(pid int) (Stat, bool) {
-	var space [1024]byte
-	line, err := AppendFile(space[:0], unix.AT_FDCWD, dir(pid)+"/stat")
-	if err != nil {
-		return Stat{}, false
-	}
-	return parseStat(line)
-}
-
-func parseStat(line []byte) (Stat, bool) {
-	// The name is the process's own choice, and may hold spaces and brackets.
-	open, shut := bytes.IndexByte(line, '('), bytes.LastIndexByte(line, ')')
-	if open < 0 || shut < open {
-		return Stat{}, false
-	}
-	const state, parent, group, threads = 0, 1, 2, 17
-	fields := bytes.Fields(line[shut+1:])
-	if len(fields) <= threads {
-		return Stat{}, false
-	}
-	stat := Stat{Name: string(line[open+1 : shut])}
-	stat.Parent, _ = strconv.Atoi(string(fields[parent]))
-	stat.Group, _ = strconv.Atoi(string(fields[group]))
-	stat.Threads, _ = strconv.Atoi(string(fields[threads]))
-	stat.Zombie = fields[state][0] == 'Z' && stat.Threads <= 1
-	stat.Busy = fields[state][0] == 'R' || fields[state][0] == 'D'
-	return stat, true
-}
-
 // Threads lists a process's threads.
-func Threads(pid int) []int { return Numbers(dir(pid) + "/task") }
+func Threads(pid int) []int { return Numbers(Dir(pid) + "/task") }
 
 // Children lists the children of some of a process's threads. It fails only
 // if there is no such file for any of them.
 func Children(pid int, threads []int) (children []int, ok bool) {
 	var space [1024]byte
 	for _, thread := range threads {
-		list, err := AppendFile(space[:0], unix.AT_FDCWD, dir(pid)+"/task/"+strconv.Itoa(thread)+"/children")
+		list, err := AppendFile(space[:0], unix.AT_FDCWD, Dir(pid)+"/task/"+strconv.Itoa(thread)+"/children")
 		ok = ok || err == nil
 		for field := range bytes.FieldsSeq(list) {
 			if child, err := strconv.Atoi(string(field)); err == nil {
@@ -142,4 +130,5 @@ func Numbers(path string) []int {
 	return numbers
 }
 
-func dir(pid int) string { return "/proc/" + strconv.Itoa(pid) }
+// Dir is a process's directory.
+func Dir(pid int) string { return "/proc/" + strconv.Itoa(pid) }

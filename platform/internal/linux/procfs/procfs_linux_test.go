@@ -10,7 +10,7 @@ import (
 func TestANameCannotForgeTheParent(t *testing.T) {
 	stat, ok := parseStat([]byte("42 (x) S 1 1\n) S 7 8 9 0 -1 0 0 0 0 0 0 0 0 0 20 0 3 0 0"))
 	require.True(t, ok)
-	require.Equal(t, Stat{Name: "x) S 1 1\n", Parent: 7, Group: 8, Threads: 3}, stat)
+	require.Equal(t, Stat{Name: "x) S 1 1\n", Parent: 7, Group: 8, Threads: 3, Foreground: -1}, stat)
 }
 
 func TestAZombieLeaderWithThreadsStillLives(t *testing.T) {

@@ -42,16 +42,9 @@ type walk struct {
 	pidfds  int // how many more may be opened
 }
 
-// childList gives the candidates for a process's children.
-type childList func(pid, threads int) []int
-
 // takeSnapshot finds the descendants of this process, and signals none.
 func takeSnapshot(until time.Time) snapshot {
-	look := func() childList { return listedChildren }
-	if _, ok := procfs.Children(os.Getpid(), []int{os.Getpid()}); !ok {
-		look = scanChildren
-	}
-	return newWalk().descend(look, until)
+	return newWalk().descend(procfs.Look, until)
 }
 
 func newWalk() *walk {
@@ -62,7 +55,7 @@ func newWalk() *walk {
 // before it is admitted, hands its children to us behind the walk's back. So it
 // looks again while that shows new children of ours, whose numbers stand since
 // we reap none.
-func (w *walk) descend(look func() childList, until time.Time) snapshot {
+func (w *walk) descend(look func() procfs.ChildList, until time.Time) snapshot {
 	const rounds = 4
 	listed := map[int]bool{}
 	children := look() // before the budget starts, since a scan could use it all
@@ -182,25 +175,4 @@ func openSelf() (int, error) {
 		return -1, unix.ENOSYS
 	}
 	return pidfd, nil
-}
-
-func listedChildren(pid, threads int) []int {
-	ids := []int{pid}
-	if threads != 1 {
-		ids = procfs.Threads(pid)
-	}
-	children, _ := procfs.Children(pid, ids)
-	return children
-}
-
-// scanChildren reads the whole process table once, for kernels without the
-// children file.
-func scanChildren() childList {
-	children := map[int][]int{}
-	for _, pid := range procfs.Numbers("/proc") {
-		if stat, ok := procfs.ReadStat(pid); ok {
-			children[stat.Parent] = append(children[stat.Parent], pid)
-		}
-	}
-	return func(pid, _ int) []int { return children[pid] }
 }

@@ -10,13 +10,15 @@ import (
 
 	"github.com/stretchr/testify/require"
 	"golang.org/x/sys/unix"
+
+	"github.com/pinfold-dev/pinfold/platform/internal/linux/procfs"
 )
 
 func TestTheChildOfAParentThatExitsAsItIsListedIsFound(t *testing.T) {
 	require.NoError(t, Adopt())
 	defer unix.Prctl(unix.PR_SET_CHILD_SUBREAPER, 0, 0, 0, 0) //nolint:errcheck // setting it has worked
 
-	for name, look := range map[string]func() childList{"children files": func() childList { return listedChildren }, "scan": scanChildren} {
+	for name, look := range map[string]func() procfs.ChildList{"children files": procfs.Look, "scan": procfs.ScanChildren} {
 		t.Run(name, func(t *testing.T) {
 			parent := exec.Command("sh", "-c", "sleep 30 & echo $!; read x")
 			input, _ := parent.StdinPipe()
@@ -33,7 +35,7 @@ func TestTheChildOfAParentThatExitsAsItIsListedIsFound(t *testing.T) {
 				input.Close()
 				require.Eventually(t, func() bool { _, exited := childState(parent.Process.Pid); return exited }, 30*time.Second, time.Millisecond)
 			})
-			members := newWalk().descend(func() childList {
+			members := newWalk().descend(func() procfs.ChildList {
 				children := look()
 				return func(pid, threads int) []int {
 					defer endParent()

@@ -1,0 +1,74 @@
+package procfs
+
+import (
+	"iter"
+	"os"
+	"sync"
+)
+
+// ChildList gives the candidates for the children of a process with that many
+// threads, where zero is an unknown number.
+type ChildList func(pid, threads int) []int
+
+var hasChildrenFile = sync.OnceValue(func() bool {
+	_, ok := Children(os.Getpid(), []int{os.Getpid()})
+	return ok
+})
+
+// Look returns the way to find children, which is good for one walk.
+func Look() ChildList {
+	if hasChildrenFile() {
+		return listedChildren
+	}
+	return ScanChildren()
+}
+
+// ThreadsOf is Threads, for a process that was just seen to have that many.
+func ThreadsOf(pid, count int) []int {
+	if count == 1 {
+		return []int{pid}
+	}
+	return Threads(pid)
+}
+
+func listedChildren(pid, threads int) []int {
+	children, _ := Children(pid, ThreadsOf(pid, threads))
+	return children
+}
+
+// ScanChildren reads the whole process table once, for kernels without the
+// children file.
+func ScanChildren() ChildList {
+	children := map[int][]int{}
+	for _, pid := range Numbers("/proc") {
+		if stat, ok := ReadStat(pid); ok {
+			children[stat.Parent] = append(children[stat.Parent], pid)
+		}
+	}
+	return func(pid, _ int) []int { return children[pid] }
+}
+
+// Process is a process and its number.
+type Process struct {
+	PID int
+	Stat
+}
+
+// Descendants yields the live processes below root, parents first. It is for
+// looking only: it proves nothing, and may miss a process that changes parents.
+func Descendants(root int) iter.Seq[Process] {
+	return func(yield func(Process) bool) {
+		children, found := Look(), map[int]bool{root: true}
+		for queue := children(root, 0); len(queue) > 0; queue = queue[1:] {
+			pid := queue[0]
+			stat, ok := ReadStat(pid)
+			if !ok || stat.Zombie || found[pid] || !found[stat.Parent] {
+				continue
+			}
+			if found[pid] = true; !yield(Process{pid, stat}) {
+				return
+			}
+			queue = append(queue, children(pid, stat.Threads)...)
+		}
+	}
+}
