@@ -3,6 +3,7 @@
 package keeper
 
 import (
+	"cmp"
 	"slices"
 	"time"
 
@@ -28,6 +29,10 @@ type job struct {
 	cause contract.Outcome
 	// lingering says that the command has come to its own end.
 	lingering bool
+	// outlived says that it did so before any stop.
+	outlived bool
+	// limits is nil for a job that has none to watch.
+	limits *limits
 	// polite and killAt are set once the job must be stopped.
 	polite unix.Signal
 	killAt time.Time
@@ -43,6 +48,7 @@ func (k *keeper) run(request *link.Start) bool {
 	j.tree, j.outputs = newTree(pid), newOutputs(readEnds)
 	defer j.outputs.close()
 	j.unsent, j.sendAt = []link.Message{&link.Started{PID: pid}}, after(request.Quiet)
+	j.limits = newLimits(request.Limits)
 
 	j.awaitEnd()
 	if request.Spare != "" && !j.stopping() && !j.tree.Empty() {
@@ -68,18 +74,22 @@ func (j *job) awaitEnd() {
 			j.requestStop(contract.TimedOut, unix.SIGTERM, max(0, time.Until(j.deadline)+j.request.Grace))
 		}
 		if j.stopping() {
+			j.outlived = j.tree.CommandEnded()
 			return
 		}
 		j.sleep(j.deadline)
 	}
-	j.lingering = true
+	j.lingering, j.outlived = true, true
 	lingerEnd := after(contract.Linger)
 	j.await(func() (bool, time.Time) { return j.stopping(), deadline.Earliest(lingerEnd, j.deadline) })
-	j.cause = ""
+	if !j.limits.passed() {
+		j.cause = ""
+	}
 }
 
 // keep lets the leftovers run until they end or someone stops them.
 func (j *job) keep() {
+	j.describe()
 	j.tree.List()
 	j.conclude(contract.Kept)
 	j.await(func() (bool, time.Time) { return j.stopping(), time.Time{} })
@@ -89,6 +99,8 @@ func (j *job) keep() {
 // SIGPIPE. The host hangs up when it has read its last. From here on no
 // message is obeyed, so nothing signals the job.
 func (j *job) release() {
+	j.limits = nil
+	j.describe()
 	j.tree.List()
 	_, _ = unix.Write(releaseFD, []byte{contract.ReleaseMark}) // fails only if there is no guard to tell
 	j.conclude(contract.Released)
@@ -102,6 +114,9 @@ func (j *job) stop() (reusable bool) {
 	if !j.stopping() {
 		j.requestStop("", unix.SIGTERM, j.request.Grace)
 	}
+	if !j.tree.Empty() && !j.limits.passed() {
+		j.describe()
+	}
 	if !j.tree.Empty() && !deadline.Passed(j.killAt) {
 		j.tree.Ask(j.polite, j.killAt)
 		j.await(func() (bool, time.Time) {
@@ -109,6 +124,7 @@ func (j *job) stop() (reusable bool) {
 			return false, j.killAt
 		})
 	}
+	j.limits.stopWatching()
 	sweep(j.tree, func(d time.Duration) {
 		j.obey()
 		j.sleep(after(max(d, 0)))
@@ -116,12 +132,27 @@ func (j *job) stop() (reusable bool) {
 	return reusable
 }
 
+// describe reads the command lines, which takes far less than a millisecond
+// unless a process is stuck. It then takes a small part of the grace.
+func (j *job) describe() {
+	const least, most = 20 * time.Millisecond, 100 * time.Millisecond
+	if !j.stopping() {
+		j.tree.Describe(most)
+	} else {
+		j.tree.Describe(min(max(time.Until(j.killAt)/4, least), most))
+	}
+}
+
 // conclude sends the report, and says whether it offered the keeper for reuse.
 func (j *job) conclude(cleanup contract.Cleanup) bool {
 	m := link.Report{Report: j.tree.Report(), Reusable: j.tree.Empty() && !j.ending()}
-	if m.Cleanup = cleanup; j.cause != "" {
+	m.Cleanup, m.Outlived = cleanup, j.outlived
+	if j.cause != "" {
 		m.Outcome = j.cause
+	} else if j.request.Limits.FileBytes > 0 && endedByFileLimit(m.Report) {
+		m.Outcome = contract.FileLimit
 	}
+	m.Usage.PeakMemory = max(m.Usage.PeakMemory, j.limits.peakMemory())
 	return j.tell(&m) && m.Reusable
 }
 
@@ -150,6 +181,7 @@ func (j *job) sleep(until time.Time) {
 	} else if j.unsent != nil {
 		until = deadline.Earliest(until, j.sendAt)
 	}
+	until = deadline.Earliest(until, j.limits.nextSample())
 	d := link.Never
 	if !until.IsZero() {
 		d = max(time.Until(until), 0)
@@ -160,7 +192,7 @@ func (j *job) sleep(until time.Time) {
 	j.outputs.update()
 }
 
-// obey carries out what the host has asked for.
+// obey carries out what the host has asked for, the limits included.
 func (j *job) obey() {
 	var signals []unix.Signal
 	for m := j.next(); m != nil; m = j.next() {
@@ -183,6 +215,12 @@ func (j *job) obey() {
 	}
 	if j.ending() {
 		j.requestStop(contract.Canceled, unix.SIGTERM, j.request.Grace)
+	}
+	if limit := j.limits.check(j.tree); limit != "" {
+		j.requestStop(limit, unix.SIGKILL, 0)
+		j.cause = cmp.Or(j.cause, limit)
+		// At every depth, since a hog would go on growing while its parent died.
+		j.tree.KillBelow()
 	}
 }
 

@@ -21,6 +21,9 @@ type ledger struct {
 	leader int
 	result contract.Report
 	listed map[int]bool
+	// commands has the command lines that Describe found, and commandBytes counts those that were used.
+	commands     map[int]string
+	commandBytes int
 }
 
 // CommandEnded says whether the command itself has exited or been killed.
@@ -62,5 +65,5 @@ func (l *ledger) noteLeftover(pid int, name string) {
 		l.listed = map[int]bool{}
 	}
 	l.listed[pid] = true
-	l.result.Leftovers = append(l.result.Leftovers, contract.Leftover{PID: pid, Name: name})
+	l.result.Leftovers = append(l.result.Leftovers, contract.Leftover{PID: pid, Name: name, Command: l.commandOf(pid)})
 }

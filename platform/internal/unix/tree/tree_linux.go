@@ -43,6 +43,7 @@ type Tree struct {
 	unasked map[int]bool
 	polite  unix.Signal
 	settled time.Time
+	census  census
 }
 
 // New returns the tree in which leader, an unreaped child, is the command.
