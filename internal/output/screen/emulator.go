@@ -13,10 +13,14 @@ const maxCluster = 48
 
 // emulator is vt, with its faults put right. A script has no query, so vt never
 // writes to its pipe, which would block.
-type emulator struct{ *vt.Emulator }
+type emulator struct {
+	*vt.Emulator
+	// faulted says that vt has panicked, which fuzzing has not brought about.
+	faulted bool
+}
 
 func newEmulator(cols, rows int) *emulator {
-	e := &emulator{vt.NewEmulator(cols, rows)}
+	e := &emulator{Emulator: vt.NewEmulator(cols, rows)}
 	e.SetScrollbackSize(1) // the least that it takes
 	e.RegisterCsiHandler('J', e.eraseAbove)
 	return e
@@ -24,7 +28,7 @@ func newEmulator(cols, rows int) *emulator {
 
 func (e *emulator) play(script []byte) {
 	// A fault in vt costs the rest of this script, and not the host's life.
-	defer func() { _ = recover() }()
+	defer func() { e.faulted = recover() != nil || e.faulted }()
 	for len(script) > 0 {
 		n := 0
 		for n < len(script) && script[n] < utf8.RuneSelf {
