@@ -21,7 +21,9 @@ import (
 // probe prints all that a command inherits.
 const probe = `cd /proc/self
 grep -E '^(Umask|Uid|Gid|Groups|Cap|NoNewPrivs|Seccomp|Cpus_allowed:)' status
-cat limits cgroup oom_score_adj /proc/self/timerslack_ns; readlink ns/mnt ns/net ns/uts ns/ipc; nice; ls /
+grep -E '^(THP|Specul)' status
+cat limits cgroup oom_score_adj timerslack_ns personality coredump_filter; readlink ns/mnt ns/net ns/uts ns/ipc; nice; ls /
+"$TMPDIR/build/tests/inherited"
 mkdir "$TMPDIR/probe-$$" && echo may make directories`
 
 // A change is what a Go host does to itself, or to the calling thread alone.
@@ -48,7 +50,39 @@ func writeTo(path, text string) func(*testing.T) error {
 	return func(*testing.T) error { return os.WriteFile(path, []byte(text), 0) }
 }
 
-const secbitNoRoot = 1
+func systemCall(number, first, second uintptr) func(*testing.T) error {
+	return func(*testing.T) error {
+		if _, _, errno := unix.RawSyscall6(number, first, second, 0, 0, 0, 0); errno != 0 {
+			return errno
+		}
+		return nil
+	}
+}
+
+func needsCall(number, first, second uintptr) func(*testing.T) {
+	return func(t *testing.T) {
+		if err := systemCall(number, first, second)(t); err != nil {
+			t.Skip("this kernel lacks it: ", err)
+		}
+	}
+}
+
+func needsKeyrings(t *testing.T) {
+	if mode, _ := unix.PrctlRetInt(unix.PR_GET_SECCOMP, 0, 0, 0, 0); mode != 0 {
+		t.Skip("a known limit: under a seccomp filter the keyrings are not compared")
+	}
+	if _, err := unix.KeyctlGetKeyringID(unix.KEY_SPEC_USER_KEYRING, false); err != nil {
+		t.Skip("this kernel has no keyrings")
+	}
+}
+
+func joinKeyring(t *testing.T) {
+	needsKeyrings(t)
+	runtime.LockOSThread()
+	require.NoError(t, systemCall(unix.SYS_KEYCTL, unix.KEYCTL_JOIN_SESSION_KEYRING, 0)(t))
+}
+
+const secbitNoRoot, addrNoRandomize = 1, 0x40000
 
 var changes = map[string]change{
 	"setuid":          {pidns.NeedsRoot, func(*testing.T) error { return syscall.Setuid(nobody) }},
@@ -70,6 +104,13 @@ var changes = map[string]change{
 	"umask":           {nil, func(*testing.T) error { unix.Umask(0o057); return nil }},
 	"cgroup":          {makeCgroup, writeTo("cgroup/cgroup.procs", "0")},
 	"oom_score_adj":   {nil, writeTo("/proc/self/oom_score_adj", "777")},
+	"coredump_filter": {nil, writeTo("/proc/self/coredump_filter", "1")},
+	"huge-pages":      {nil, prctl(unix.PR_SET_THP_DISABLE, 1)},
+	"timer-slack":     {nil, prctl(unix.PR_SET_TIMERSLACK, 77_000)},
+	"mdwe":            {needsCall(unix.SYS_PRCTL, unix.PR_GET_MDWE, 0), prctl(unix.PR_SET_MDWE, unix.PR_MDWE_REFUSE_EXEC_GAIN)},
+	"personality":     {nil, systemCall(unix.SYS_PERSONALITY, addrNoRandomize, 0)},
+	"keyring":         {needsKeyrings, systemCall(unix.SYS_KEYCTL, unix.KEYCTL_JOIN_SESSION_KEYRING, 0)},
+	"second-keyring":  {joinKeyring, systemCall(unix.SYS_KEYCTL, unix.KEYCTL_JOIN_SESSION_KEYRING, 0)},
 }
 
 var refuseMkdir = []refusal{{call: unix.SYS_MKDIRAT, errno: unix.EPERM}}
@@ -151,9 +192,6 @@ func TestHostChangesAfterItsFirstCall(t *testing.T) {
 		})
 		for _, transport := range transports {
 			subtest(t, name+"-"+transport, func(t *testing.T) {
-				if name == "securebits" && transport == "stdio" {
-					t.Skip("a known limit: /proc doesn't show a server its host's securebits")
-				}
 				prepare(t)
 				host := python(transport, hostScript("changing.py"), name, probe)
 				// The checkout may be out of another user's reach.
@@ -175,6 +213,25 @@ func requireChangeReachesCommands(t *testing.T, apply func(*testing.T) error) {
 		require.Equal(t, string(expected), run(t, core.Spec{Command: probe}).Stdout.String())
 	}
 	requireClean(t, stop(t, earlier), core.Canceled)
+}
+
+// Asking the kernel for a thread's session keyring gives it its user's for good.
+func TestHostKeepsNoKeyringOfItsFormerUser(t *testing.T) {
+	isolated(t, func(t *testing.T) {
+		pidns.NeedsRoot(t)
+		needsKeyrings(t)
+		runtime.LockOSThread()
+		sessionKeyring := func() string {
+			host := exec.Command(pidns.Built("tests/inherited"))
+			host.SysProcAttr = &syscall.SysProcAttr{Credential: &syscall.Credential{Uid: nobody, Gid: nobody}}
+			printed, err := host.Output()
+			require.NoError(t, err)
+			return string(printed)
+		}
+		before := sessionKeyring()
+		run(t, core.Spec{Argv: fixture("")})
+		require.Equal(t, before, sessionKeyring())
+	})
 }
 
 // Each thread's commands get that thread's sandbox, whichever ran last.

@@ -173,6 +173,7 @@ func TestOutOfProcessesAtTheStart(t *testing.T) {
 			switch {
 			case reply.Error != nil:
 				require.NoFileExists(t, mark)
+				require.Contains(t, reply.Error.Message, fmt.Sprint("ulimit -u) is ", limit))
 			case reply.OK:
 				require.Equal(t, "x", read(mark))
 				worked++
@@ -181,6 +182,43 @@ func TestOutOfProcessesAtTheStart(t *testing.T) {
 			awaitNone(t, allowance, "bash", "pinfold-keeper", "pinfold-guard")
 		}
 	})
+}
+
+// The Go runtime ends its process when it lacks threads or address space. That
+// process may be a server, a guard or a keeper, but never the host.
+func TestPythonOutlivesTightLimits(t *testing.T) {
+	group(t)
+	const megabyte = 1 << 20
+	for name, c := range map[string]struct {
+		flag, hint string
+		values     []int
+	}{
+		"processes":     {"--nproc=", "RLIMIT_NPROC", []int{1, 8, 12, 14, 18, 22, 26, 30, 100}},
+		"address-space": {"--as=", "RLIMIT_AS", []int{512 * megabyte, 800 * megabyte, 1024 * megabyte, 2048 * megabyte}},
+		"data":          {"--data=", "RLIMIT_DATA", []int{40 * megabyte, 512 * megabyte}},
+	} {
+		subtest(t, name, func(t *testing.T) {
+			pidns.NeedsRoot(t)
+			var printed []byte
+			for _, limit := range c.values {
+				// As a user of its own, whom the limit binds, and who can still read the checkout.
+				user := fmt.Sprint(ownUser())
+				host := exec.Command("setpriv", "--reuid="+user, "--regid="+user, "--clear-groups",
+					"--inh-caps=+dac_read_search", "--ambient-caps=+dac_read_search",
+					"prlimit", fmt.Sprint(c.flag, limit), client.Python(), hostScript("limited.py"))
+				host.Env = append(os.Environ(), "PINFOLD_TRANSPORT=")
+				var complaints strings.Builder
+				host.Stderr = &complaints
+				var err error
+				printed, err = host.Output()
+				t.Logf("%d: %s", limit, printed)
+				require.NoError(t, err, "under %d: %s", limit, &complaints)
+				require.Regexp(t, `^((result: \w+|error: .*`+c.hint+`.*)\n){2}$`, string(printed))
+				awaitNone(t, allowance, "pinfold", "pinfold-keeper", "pinfold-guard")
+			}
+			require.Equal(t, "result: exited\nresult: exited\n", string(printed), "the widest limit has room")
+		})
+	}
 }
 
 // breed puts the job, its keeper, its guard and the host under one limit, and runs a program.

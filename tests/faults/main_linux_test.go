@@ -3,6 +3,7 @@ package faults
 import (
 	"cmp"
 	"context"
+	"errors"
 	"os"
 	"os/exec"
 	"slices"
@@ -33,7 +34,11 @@ func TestMain(m *testing.M) {
 		if err := client.Prepare(); err != nil {
 			return err
 		}
-		return programs.Tool(nil, cmp.Or(os.Getenv("CC"), "cc"), "-Wall", "-o", "build/tests/breeder", "tests/faults/hosts/breeder.c")
+		cc := cmp.Or(os.Getenv("CC"), "cc")
+		return errors.Join(
+			programs.Tool(nil, cc, "-Wall", "-o", "build/tests/breeder", "tests/faults/hosts/breeder.c"),
+			programs.Tool(nil, cc, "-Wall", "-o", "build/tests/inherited", "tests/faults/hosts/inherited.c"),
+			programs.Tool(nil, cc, "-Wall", "-shared", "-fPIC", "-o", "build/tests/hide_resethand.so", "tests/faults/hosts/hide_resethand.c", "-ldl"))
 	})
 }
 

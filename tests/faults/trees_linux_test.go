@@ -39,21 +39,13 @@ func holdsEveryTree(t *testing.T) {
 	for _, tree := range trees {
 		for outcome, end := range endings {
 			t.Log(tree.name, outcome)
-			for attempt := 1; ; attempt++ {
-				require.NoError(t, os.Chdir(t.TempDir()))
-				job := start(t, core.Spec{Argv: fixture("lock=alive " + tree.actions + " await=go"), Grace: new(20 * time.Millisecond)})
-				awaitMarks(t, "ready", tree.marks)
-				end(job)
-				result := wait(t, job, grace+allowance)
-				if result.Cleanup == core.Verified || attempt == 4 {
-					require.True(t, unlocked("alive"), "a process of the job still lives, after %s", result.Cleanup)
-					requireClean(t, result, outcome)
-					break
-				}
-				// On a starved machine the kill can overrun its budget. It must then go on.
-				t.Log("the cleanup was", result.Cleanup)
-				within(t, patience, "the job's end", func() bool { return unlocked("alive") })
-			}
+			require.NoError(t, os.Chdir(t.TempDir()))
+			job := start(t, core.Spec{Argv: fixture("lock=alive " + tree.actions + " await=go"), Grace: new(20 * time.Millisecond)})
+			awaitMarks(t, "ready", tree.marks)
+			end(job)
+			result := wait(t, job, grace+allowance)
+			require.True(t, unlocked("alive"), "a process of the job still lives, after %s", result.Cleanup)
+			requireClean(t, result, outcome)
 		}
 	}
 }

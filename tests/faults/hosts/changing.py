@@ -16,7 +16,8 @@ import pinfold
 libc = ctypes.CDLL(None, use_errno=True)
 CLONE_NEWNS, CLONE_NEWUTS, CLONE_NEWIPC, CLONE_NEWNET = 0x20000, 0x4000000, 0x8000000, 0x40000000
 PR_SET_SECCOMP, PR_CAPBSET_DROP, PR_SET_SECUREBITS, PR_SET_NO_NEW_PRIVS = 22, 24, 28, 38
-CAP_SYS_TIME, SECBIT_NOROOT = 25, 1
+PR_SET_TIMERSLACK, PR_SET_THP_DISABLE, PR_SET_MDWE = 29, 41, 65
+CAP_SYS_TIME, SECBIT_NOROOT, ADDR_NO_RANDOMIZE = 25, 1, 0x40000
 
 
 def call(function, *args):
@@ -39,6 +40,11 @@ def landlock():
     create_ruleset, restrict_self, make_directory = 444, 446, 1 << 7
     ruleset = call(libc.syscall, create_ruleset, struct.pack("Q", make_directory), 8, 0)
     call(libc.syscall, restrict_self, ruleset, 0)
+
+
+def join_keyring():
+    keyctl, join_session_keyring = {"x86_64": 250, "aarch64": 219}[os.uname().machine], 1
+    call(libc.syscall, keyctl, join_session_keyring, 0)
 
 
 def chroot():
@@ -71,6 +77,13 @@ CHANGES = {
     "umask": lambda: os.umask(0o057),
     "cgroup": lambda: write("cgroup/cgroup.procs", "0"),
     "oom_score_adj": lambda: write("/proc/self/oom_score_adj", "777"),
+    "coredump_filter": lambda: write("/proc/self/coredump_filter", "1"),
+    "huge-pages": lambda: prctl(PR_SET_THP_DISABLE, 1),
+    "timer-slack": lambda: prctl(PR_SET_TIMERSLACK, 77_000),
+    "mdwe": lambda: prctl(PR_SET_MDWE, 1),
+    "personality": lambda: call(libc.personality, ADDR_NO_RANDOMIZE),
+    "keyring": join_keyring,
+    "second-keyring": join_keyring,
 }
 
 change, probe = sys.argv[1:]

@@ -19,9 +19,9 @@ import (
 // The backstop returns a call in time when its keeper doesn't.
 
 const (
-	// patience is how long past the kill the host waits for a report. It is
+	// reportPatience is how long past the kill the host waits for a report. It is
 	// under the second that a caller is promised.
-	patience = contract.KillBudget + 150*time.Millisecond
+	reportPatience = contract.KillBudget + 150*time.Millisecond
 	// nudgeAfter is when the host suspects that the guard has been stopped.
 	nudgeAfter = 100 * time.Millisecond
 )
@@ -30,7 +30,7 @@ const (
 func (p *Process) receive() (link.Message, error) {
 	for {
 		p.mu.Lock()
-		p.waiting = true
+		p.parked = true
 		p.armBackstop()
 		p.mu.Unlock()
 		m, err := p.keeper.receive()
@@ -59,7 +59,7 @@ func (p *Process) receive() (link.Message, error) {
 // armBackstop bounds the owner's wait, for a keeper and a guard that are both
 // stopped or stuck. mu is held.
 func (p *Process) armBackstop() {
-	if p.keeper == nil || !p.waiting {
+	if p.keeper == nil || !p.parked {
 		return
 	}
 	limit := p.killAt
@@ -72,10 +72,10 @@ func (p *Process) armBackstop() {
 	switch {
 	case limit.IsZero():
 	case !p.sent:
-		limit = limit.Add(patience)
+		limit = limit.Add(reportPatience)
 	case !p.nudgedAt.IsZero():
 		// After a freeze of the whole machine, the keeper still needs its time.
-		limit = limit.Add(patience)
+		limit = limit.Add(reportPatience)
 		if least := p.nudgedAt.Add(contract.KillBudget); limit.Before(least) {
 			limit = least
 		}

@@ -53,7 +53,7 @@ func Launch(cmd *contract.Command, remote *RemoteHost) (_ *Process, err error) {
 		err = p.findKeeper(cmd.KeeperPath, state)
 	}
 	if err != nil {
-		p.abandon()
+		p.freeUnstarted()
 		return nil, err
 	}
 	return p, nil

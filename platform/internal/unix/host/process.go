@@ -51,7 +51,8 @@ type Process struct {
 	// stoppedFirst says that a Stop came before the deadline, whose grace then no longer counts.
 	stoppedFirst bool
 	nudgedAt     time.Time
-	waiting      bool
+	// parked says that the owner has waited through the poller, under the backstop.
+	parked bool
 	// kept says that only kept processes are left, which have no deadline.
 	kept bool
 }
@@ -63,7 +64,7 @@ func (p *Process) AwaitStart() (int, error) {
 		p.handle(p.receive())
 	}
 	if p.startErr != nil {
-		p.abandon()
+		p.freeUnstarted()
 	}
 	return p.pid, p.startErr
 }
@@ -230,7 +231,7 @@ func (p *Process) letKeeperGo() {
 	switch {
 	case k == nil:
 	case p.report != nil && p.report.Reusable, p.startErr != nil && k.greeted && !p.takenOver:
-		if p.waiting {
+		if p.parked {
 			_ = k.watched().SetReadDeadline(time.Time{}) // this job's backstop
 		} else {
 			k.unwatch() // the next job may well be as short
@@ -249,8 +250,8 @@ func (p *Process) letKeeperGo() {
 	p.uncountWidePipes()
 }
 
-// abandon frees a job that never ran.
-func (p *Process) abandon() {
+// freeUnstarted frees a job that never ran.
+func (p *Process) freeUnstarted() {
 	p.closeHostEnds()
 	for _, in := range p.inputs {
 		if in != nil {
