@@ -125,6 +125,13 @@ func (p *Process) Signal(sig syscall.Signal) error {
 	return p.tell(&link.Signal{Signal: sig})
 }
 
+// SignalCommand sends a signal to the command's own process, unless that has ended.
+func (p *Process) SignalCommand(sig syscall.Signal) error {
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	return p.tell(&link.Signal{Signal: sig, CommandOnly: true})
+}
+
 // SetDeadline replaces the deadline, unless the job is already being stopped.
 func (p *Process) SetDeadline(at time.Time) {
 	p.mu.Lock()

@@ -104,8 +104,11 @@ type Stop struct {
 	Grace  time.Duration
 }
 
-// Signal is sent on to the whole job.
-type Signal struct{ Signal syscall.Signal }
+// Signal is sent on to the whole job, or only to the command's own process.
+type Signal struct {
+	Signal      syscall.Signal
+	CommandOnly bool
+}
 
 // SetTimeout replaces the deadline.
 type SetTimeout struct{ Timeout time.Duration }
@@ -181,6 +184,7 @@ func (m *Stop) fields(c *codec) {
 func (m *Signal) fields(c *codec) {
 	c.kind(5)
 	number(c, &m.Signal)
+	flag(c, &m.CommandOnly)
 }
 
 func (m *SetTimeout) fields(c *codec) {
