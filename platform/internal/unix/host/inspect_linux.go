@@ -9,7 +9,7 @@ import (
 
 // handOver is how long a job that reads its input again may still run, before
 // it counts as waiting. One thread or process often reads, and another answers.
-const handOver = 10 * time.Millisecond
+const handOver = 8 * time.Millisecond
 
 // below gives what look finds under the job's keeper, or nothing once the job is gone.
 func below[T any](p *Process, look func(keeper int) T) (found T) {
