@@ -203,7 +203,11 @@ func (j *job) obey() {
 				j.requestStop(m.Cause, m.Signal, m.Grace)
 			}
 		case *link.Signal:
-			signals = append(signals, m.Signal)
+			if m.CommandOnly {
+				j.tree.SignalCommand(m.Signal)
+			} else {
+				signals = append(signals, m.Signal)
+			}
 		case *link.SetTimeout:
 			j.deadline = after(m.Timeout)
 		}

@@ -29,6 +29,13 @@ type ledger struct {
 // CommandEnded says whether the command itself has exited or been killed.
 func (l *ledger) CommandEnded() bool { return l.result.Outcome != "" }
 
+// SignalCommand signals the command's own process, unless that has ended.
+func (l *ledger) SignalCommand(sig unix.Signal) {
+	if l.leader != 0 {
+		SignalChild(l.leader, sig)
+	}
+}
+
 // Report tells what is known so far. Its Outcome is the command's own.
 func (l *ledger) Report() contract.Report { return l.result }
 
