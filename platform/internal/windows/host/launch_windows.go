@@ -53,8 +53,8 @@ func lacking(c *contract.Command) string {
 		return "Windows has no sandbox"
 	case c.Limits.FileBytes > 0:
 		return "max_file_bytes needs a limit on the size of files, which Windows lacks"
-	case c.Terminal != nil || c.Limits != contract.Limits{}:
-		return "terminals and limits"
+	case c.Terminal != nil && c.Spare == contract.Released:
+		return "a job with pty can't be released, since Windows ends a terminal's processes with its host"
 	}
 	return ""
 }
@@ -63,11 +63,13 @@ func (p *Process) prepare(c *contract.Command) (err error) {
 	if err = p.resolve(c); err != nil {
 		return err
 	}
+	if p.job, err = winjob.New(c.Limits); errors.Is(err, contract.ErrUnsupported) {
+		return err
+	} else if err != nil {
+		return fmt.Errorf("cannot set up a job object: %w", err)
+	}
 	if err = p.stdio.open(c, p.nudge); err != nil {
 		return err
-	}
-	if p.job, err = winjob.New(); err != nil {
-		return fmt.Errorf("cannot set up a job object: %w", err)
 	}
 	p.launch.request.Job, p.launch.request.Stdio = p.job.Handle, p.stdio.far
 	if p.stdio.sharesConsole {
@@ -78,8 +80,12 @@ func (p *Process) prepare(c *contract.Command) (err error) {
 	} else {
 		p.launch.keeperPath, err = windows.FullPath(c.KeeperPath)
 	}
+	var console windows.Handle
+	if p.stdio.terminal != nil {
+		console = p.stdio.terminal.console
+	}
 	if err == nil {
-		p.keeper, err = winkeeper.Take(p.launch.keeperPath)
+		p.keeper, err = winkeeper.Take(p.launch.keeperPath, console)
 	}
 	return p.launch.keeperError(err)
 }

@@ -50,9 +50,11 @@ type Process struct {
 	// interrupted and killed are the signals that the job has been sent.
 	interrupted syscall.Signal
 	killed      bool
-	leftovers   []contract.Leftover
-	cleanup     contract.Cleanup
-	pause       time.Duration
+	// exceeded is the limit that the job was killed for.
+	exceeded  contract.Outcome
+	leftovers []contract.Leftover
+	cleanup   contract.Cleanup
+	pause     time.Duration
 
 	// Other goroutines leave their orders here, and wake the owner.
 	wake     chan struct{}
@@ -150,20 +152,9 @@ func (p *Process) Keep() {
 	p.stdio.relays = relays{}
 	for _, o := range p.stdio.outputs {
 		if o != nil {
-			o.finishing = sync.Once{}
-			o.pipe.Resume()
+			o.resume(true)
 		}
 	}
-}
-
-// waitKept lets the leftovers run until they end or someone stops them.
-func (p *Process) waitKept() contract.Report {
-	p.cleanup = contract.Verified
-	if !p.await(func(o orders) (bool, time.Time) { return o.stopping(), time.Time{} }) {
-		p.leftovers = nil // the first report has them
-		p.cleanup = p.stop()
-	}
-	return contract.Report{Cleanup: p.cleanup}
 }
 
 func (p *Process) free(empty bool) {
@@ -179,6 +170,9 @@ func (p *Process) free(empty bool) {
 		p.keeper.Put()
 	default:
 		p.keeper.Close()
+	}
+	if p.stdio.terminal != nil {
+		p.stdio.terminal.end()
 	}
 }
 

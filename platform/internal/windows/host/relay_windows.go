@@ -26,7 +26,7 @@ func (r *relays) start(fd int, console windows.Handle) (far windows.Handle, err 
 	if fd == 0 {
 		// Opened anew, so that cancelling our read leaves the host's own alone.
 		direction = winpipe.Write
-		console, err = openDevice("CONIN$")
+		console, err = winpipe.OpenDevice("CONIN$")
 	} else {
 		console, err = duplicate(console)
 	}

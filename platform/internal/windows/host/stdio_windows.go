@@ -6,7 +6,6 @@ import (
 	"io"
 	"os"
 	"slices"
-	"sync"
 
 	"golang.org/x/sys/windows"
 
@@ -20,43 +19,32 @@ type stdio struct {
 	far     [3]windows.Handle
 	input   *winpipe.Pipe
 	outputs [3]*Output
+	// terminal, if set, stands for input. The keeper then opens the command's ends.
+	terminal *terminal
 	// sharesConsole says that the command runs on the host's console.
 	sharesConsole bool
 	relays        relays
 	remote        *RemoteHost
 }
 
-// Output is the host's end of a pipe that the job writes.
-type Output struct {
-	pipe      *winpipe.Pipe
-	finishing sync.Once
-	ended     func()
-}
-
-// Copy hands all that arrives to sink, until end of file or Finish. A chunk is
-// valid only during the call.
-func (o *Output) Copy(sink func(chunk []byte)) {
-	o.pipe.Copy(sink)
-	o.ended()
-}
-
-// Finish makes Copy, whether it runs yet or not, deliver what the pipe holds
-// and return, whoever still has the other end.
-func (o *Output) Finish() { o.finishing.Do(o.pipe.Interrupt) }
-
-// Drained matters only where Waiting can tell.
-func (*Output) Drained() bool { return true }
-
 // Input is the host's end of an InputPipe. The caller closes it, which
 // interrupts a blocked Write. A Write that has no reader fails.
-func (p *Process) Input(int) io.WriteCloser { return p.stdio.input }
+func (p *Process) Input(int) io.WriteCloser {
+	if p.stdio.terminal != nil {
+		return p.stdio.terminal
+	}
+	return p.stdio.input
+}
 
-// Output is the host's end of an OutputPipe.
-func (p *Process) Output(fd int) *Output { return p.stdio.outputs[fd] }
-
-func (s *stdio) open(c *contract.Command, outputEnded func()) error {
+func (s *stdio) open(c *contract.Command, outputEnded func()) (err error) {
+	if c.Terminal != nil {
+		output := &Output{ended: outputEnded}
+		if s.terminal, output.pipe, err = openTerminal(*c.Terminal); err == nil {
+			s.outputs[1] = output
+		}
+		return err
+	}
 	for fd, mode := range c.Descriptors[:3] {
-		var err error
 		switch mode {
 		case contract.InputPipe:
 			s.input, s.far[fd], err = winpipe.New(winpipe.Write)
@@ -72,7 +60,7 @@ func (s *stdio) open(c *contract.Command, outputEnded func()) error {
 		case contract.File:
 			err = s.shareFile(fd, c.Files[fd], c)
 		default:
-			s.far[fd], err = openDevice("NUL")
+			s.far[fd], err = winpipe.OpenDevice("NUL")
 		}
 		if err != nil {
 			return err
@@ -90,7 +78,7 @@ func (s *stdio) inherit(fd int, c *contract.Command) (err error) {
 	}
 	handle, _ := windows.GetStdHandle([]uint32{windows.STD_INPUT_HANDLE, windows.STD_OUTPUT_HANDLE, windows.STD_ERROR_HANDLE}[fd])
 	if kind, _ := windows.GetFileType(handle); kind == windows.FILE_TYPE_UNKNOWN { // a GUI host has none
-		s.far[fd], err = openDevice("NUL")
+		s.far[fd], err = winpipe.OpenDevice("NUL")
 		return err
 	}
 	return s.share(fd, handle, c)
@@ -136,8 +124,7 @@ func (s *stdio) outputsClosed() bool {
 func (s *stdio) takeOutputs() (pipes []*winpipe.Pipe) {
 	for _, o := range s.outputs {
 		if o != nil {
-			o.finishing.Do(func() {})
-			o.pipe.Resume()
+			o.resume(false)
 			pipes = append(pipes, o.pipe)
 		}
 	}
@@ -157,13 +144,4 @@ func duplicate(handle windows.Handle) (copied windows.Handle, err error) {
 	self := windows.CurrentProcess()
 	err = windows.DuplicateHandle(self, handle, self, &copied, 0, false, windows.DUPLICATE_SAME_ACCESS)
 	return copied, os.NewSyscallError("DuplicateHandle", err)
-}
-
-func openDevice(name string) (windows.Handle, error) {
-	handle, err := windows.CreateFile(windows.StringToUTF16Ptr(name), windows.GENERIC_READ|windows.GENERIC_WRITE,
-		windows.FILE_SHARE_READ|windows.FILE_SHARE_WRITE, nil, windows.OPEN_EXISTING, 0, 0)
-	if err != nil {
-		return 0, &os.PathError{Op: "open", Path: name, Err: err}
-	}
-	return handle, nil
 }

@@ -1,6 +1,7 @@
 package host
 
 import (
+	"cmp"
 	"slices"
 	"strings"
 	"syscall"
@@ -23,12 +24,20 @@ const (
 // Wait returns when the job has ended, and at the latest a second after the
 // grace that follows the deadline or a Stop.
 func (p *Process) Wait() contract.Report {
+	cause, outlived := contract.Outcome(""), true
 	if p.cleanup == contract.Kept {
-		return p.waitKept()
+		p.cleanup = p.awaitKept()
+	} else {
+		cause = p.awaitEnd()
+		outlived = p.commandEnded()
+		p.cleanup = p.cleanUp(cause)
 	}
-	cause := p.awaitEnd()
-	p.cleanup = p.cleanUp(cause)
-	r := contract.Report{Outcome: contract.Exited, Cleanup: p.cleanup, Leftovers: p.leftovers, Usage: p.job.Usage()}
+	if p.cleanup == contract.Verified {
+		// The command may have failed for what a limit refused it, before we had heard.
+		p.checkLimits()
+	}
+	p.endTerminal()
+	r := contract.Report{Outcome: contract.Exited, Cleanup: p.cleanup, Leftovers: p.leftovers, Outlived: outlived, Usage: p.job.Usage()}
 	var code uint32
 	if p.commandEnded() && windows.GetExitCodeProcess(p.command.Handle, &code) == nil {
 		// Windows has only exit codes. Two of them are the marks of what we sent.
@@ -43,10 +52,42 @@ func (p *Process) Wait() contract.Report {
 			r.Exited, r.ExitCode = true, int(code)
 		}
 	}
-	if cause != "" {
-		r.Outcome = cause
-	}
+	r.Outcome = cmp.Or(cause, p.exceeded, r.Outcome)
 	return r
+}
+
+// awaitKept lets the leftovers run until they end or someone stops them.
+func (p *Process) awaitKept() contract.Cleanup {
+	p.leftovers = nil // the first report has them
+	if p.await(func(o orders) (bool, time.Time) { return o.stopping(), time.Time{} }) {
+		return contract.Verified
+	}
+	return p.stop()
+}
+
+// endTerminal makes the terminal of an empty job deliver its last frame. The
+// wait for that takes what the kill has left of the last second.
+func (p *Process) endTerminal() {
+	if p.stdio.terminal == nil || p.cleanup != contract.Verified {
+		return
+	}
+	patience := contract.KillBudget
+	if p.killed {
+		patience /= 5
+	}
+	p.stdio.outputs[1].awaitLastFrame(patience)
+	p.keeper.Close() // the console would wait for it
+	p.stdio.terminal.end()
+}
+
+// checkLimits stops a job that has passed one. It says how soon to look again, or zero.
+func (p *Process) checkLimits() (soonest time.Duration) {
+	if p.exceeded == "" {
+		if p.exceeded, soonest = p.job.Exceeded(); p.exceeded != "" {
+			p.Stop(p.exceeded, syscall.SIGKILL, 0)
+		}
+	}
+	return soonest
 }
 
 func (p *Process) commandEnded() bool {
@@ -224,7 +265,8 @@ func (p *Process) await(check func(orders) (done bool, until time.Time)) (empty 
 // sleep waits for any news, but not past until. It says whether event is closed.
 func (p *Process) sleep(until time.Time, event <-chan struct{}) bool {
 	p.pause = min(max(2*p.pause, shortestPause), longestPause)
-	timer := time.NewTimer(time.Until(deadline.Earliest(until, time.Now().Add(p.pause))))
+	pause := min(p.pause, cmp.Or(p.checkLimits(), p.pause))
+	timer := time.NewTimer(time.Until(deadline.Earliest(until, time.Now().Add(pause))))
 	defer timer.Stop()
 	select {
 	case <-event:

@@ -4,7 +4,6 @@ package winjob
 import (
 	"os"
 	"sync"
-	"time"
 	"unsafe"
 
 	"golang.org/x/sys/windows"
@@ -21,7 +20,8 @@ type Job struct {
 	// such news, so a reader also needs a timer.
 	Changed chan struct{}
 
-	key uintptr
+	key    uintptr
+	limits contract.Limits
 
 	mu sync.Mutex
 	// members has a handle to each process known not to have finished. It is
@@ -29,16 +29,20 @@ type Job struct {
 	members map[uint32]windows.Handle
 	// exiting lists the members that have left the job, but may still hold files.
 	exiting []uint32
+	// announced counts the processes that have come and not gone, by the news.
+	announced int64
+	// refused is a limit for which Windows has refused a member something.
+	refused contract.Outcome
 }
 
 // New makes an empty job.
-func New() (*Job, error) {
+func New(limits contract.Limits) (*Job, error) {
 	handle, err := windows.CreateJobObject(nil, nil)
 	if err != nil {
 		return nil, os.NewSyscallError("CreateJobObject", err)
 	}
-	j := &Job{Handle: handle, Changed: make(chan struct{}, 1), members: map[uint32]windows.Handle{}}
-	if err = j.setKillOnClose(true); err == nil {
+	j := &Job{Handle: handle, limits: limits, Changed: make(chan struct{}, 1), members: map[uint32]windows.Handle{}}
+	if err = j.hold(); err == nil {
 		err = subscribe(j)
 	}
 	if err != nil {
@@ -46,22 +50,6 @@ func New() (*Job, error) {
 		return nil, err
 	}
 	return j, nil
-}
-
-// Release lets the job's processes outlive Close and the host.
-func (j *Job) Release() error { return j.setKillOnClose(false) }
-
-// Usage covers the processes that have run in the job so far.
-func (j *Job) Usage() contract.Usage {
-	const tick = 100 * time.Nanosecond
-	// What can't be read stays zero.
-	counts, _ := query[accounting](j.Handle, windows.JobObjectBasicAccountingInformation)
-	limits, _ := query[extendedLimits](j.Handle, windows.JobObjectExtendedLimitInformation)
-	return contract.Usage{
-		User:       time.Duration(counts.TotalUserTime) * tick,
-		System:     time.Duration(counts.TotalKernelTime) * tick,
-		PeakMemory: int64(limits.PeakProcessMemoryUsed),
-	}
 }
 
 // Confinement is what the calling process's own job imposes on it.

@@ -31,16 +31,6 @@ func (j *Job) Close() {
 	windows.Close(j.Handle)
 }
 
-// setKillOnClose sets no other limit. Without BREAKAWAY_OK, a process that
-// asks to leave the job fails to start.
-func (j *Job) setKillOnClose(on bool) error {
-	var limits extendedLimits
-	if on {
-		limits.BasicLimitInformation.LimitFlags = windows.JOB_OBJECT_LIMIT_KILL_ON_JOB_CLOSE
-	}
-	return set(j.Handle, windows.JobObjectExtendedLimitInformation, limits)
-}
-
 // KillChild ends a process by the handle that Spawn gave, which can't come to
 // mean another.
 func KillChild(child Child) {

@@ -2,22 +2,19 @@ package winjob
 
 import (
 	"errors"
-	"path/filepath"
 	"slices"
-	"strings"
 	"unsafe"
 
 	"golang.org/x/sys/windows"
-
-	"github.com/pinfold-dev/pinfold/platform/internal/contract"
 )
 
-// A process leaves its job's count before it has let go of its files, and its
+// A process leaves its job's list before it has let go of its files, and its
 // handle is signalled only after that. So the job opens each process as soon
 // as it hears of it, and is empty when those handles are signalled too.
 
 func (j *Job) hear(message, pid uint32) {
 	j.mu.Lock()
+	j.hearOfLimits(message)
 	switch {
 	case j.members == nil:
 	case message == messageNewProcess:
@@ -42,7 +39,7 @@ func (j *Job) adopt(pid uint32) {
 		process, err = windows.OpenProcess(windows.SYNCHRONIZE|windows.PROCESS_QUERY_LIMITED_INFORMATION, false, pid)
 	}
 	if err != nil {
-		return // gone, or closed to us, and then the job's count still covers it
+		return // gone, or closed to us, and then the job's list still covers it
 	}
 	// Race: the number may have passed to a stranger before it was opened.
 	// The handle can't change its meaning, so asking through it settles that.
@@ -74,8 +71,7 @@ func Finished(process windows.Handle, milliseconds uint32) bool {
 // Empty is the proof that nothing of the job is left. Once the command has
 // been created it stays true, since only a member can add a member.
 func (j *Job) Empty() bool {
-	counts, err := query[accounting](j.Handle, windows.JobObjectBasicAccountingInformation)
-	if err != nil || counts.ActiveProcesses != 0 || !catchUp() {
+	if !j.listsOnlyTheFinished() || !catchUp() {
 		return false
 	}
 	j.mu.Lock()
@@ -86,12 +82,40 @@ func (j *Job) Empty() bool {
 	return len(j.members) == 0
 }
 
-// PIDs lists the processes that have not finished, in order of their numbers.
-// It also opens any whose arrival was not announced.
-func (j *Job) PIDs() []uint32 {
-	listed := j.list()
+// listsOnlyTheFinished doesn't ask for ActiveProcesses, which is documented to
+// count a finished process for as long as anyone has a handle to it.
+func (j *Job) listsOnlyTheFinished() bool {
 	j.mu.Lock()
 	defer j.mu.Unlock()
+	listed, ok := j.list()
+	if len(listed) == 0 {
+		return ok
+	}
+	for _, pid := range listed {
+		if j.adopt(pid); j.members[pid] == 0 || !Finished(j.members[pid], 0) {
+			return false
+		}
+	}
+	// Race: one of them may have left a child since the listing. Now they can't,
+	// and our handles keep their numbers from being used again.
+	again, ok := j.list()
+	return ok && !slices.ContainsFunc(again, func(pid uint32) bool { return !slices.Contains(listed, pid) })
+}
+
+// PIDs lists the processes that have not finished, in order of their numbers.
+// They were all alive at one moment.
+func (j *Job) PIDs() []uint32 {
+	j.mu.Lock()
+	defer j.mu.Unlock()
+	return j.living()
+}
+
+// living also opens any process whose arrival was not announced. The caller holds the lock.
+func (j *Job) living() []uint32 {
+	if j.members == nil {
+		return nil
+	}
+	listed, _ := j.list()
 	for _, pid := range listed {
 		j.adopt(pid)
 	}
@@ -105,22 +129,8 @@ func (j *Job) PIDs() []uint32 {
 	return pids
 }
 
-// Describe names a process that PIDs gave, without its ".exe", as on Unix.
-func (j *Job) Describe(pid uint32) contract.Leftover {
-	j.mu.Lock()
-	defer j.mu.Unlock()
-	leftover := contract.Leftover{PID: int(pid)}
-	var path [1024]uint16
-	size := uint32(len(path))
-	if process := j.members[pid]; process != 0 && windows.QueryFullProcessImageName(process, 0, &path[0], &size) == nil {
-		file := filepath.Base(windows.UTF16ToString(path[:size]))
-		leftover.Name = strings.TrimSuffix(file, filepath.Ext(file))
-	}
-	return leftover
-}
-
 // list reads JOBOBJECT_BASIC_PROCESS_ID_LIST: two 32-bit counts, then the ids.
-func (j *Job) list() []uint32 {
+func (j *Job) list() ([]uint32, bool) {
 	const word = unsafe.Sizeof(uintptr(0))
 	const header = 8 / word
 	for room := uintptr(64); ; room *= 8 {
@@ -135,6 +145,6 @@ func (j *Job) list() []uint32 {
 		for i := range pids {
 			pids[i] = uint32(buffer[int(header)+i])
 		}
-		return pids
+		return pids, ok != 0
 	}
 }

@@ -12,9 +12,11 @@ import (
 
 // The JOB_OBJECT_MSG values, and one of our own.
 const (
+	messageProcessLimit = 3
 	messageNewProcess   = 6
 	messageExitProcess  = 7
 	messageAbnormalExit = 8
+	messageMemoryLimit  = 10
 	messageCaughtUp     = 1 << 16
 )
 

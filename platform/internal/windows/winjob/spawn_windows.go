@@ -1,12 +1,15 @@
 package winjob
 
 import (
+	"errors"
 	"unsafe"
 
 	"golang.org/x/sys/windows"
 )
 
 const procThreadAttributeJobList = 0x0002000d
+
+var updateAttribute = kernel32.NewProc("UpdateProcThreadAttribute")
 
 // Request is a process to create. Its handles are the calling process's.
 type Request struct {
@@ -20,8 +23,10 @@ type Request struct {
 	Stdio [3]windows.Handle
 	// Job holds the process from before its first instruction. It is zero
 	// only for a keeper.
-	Job   windows.Handle
-	Flags uint32
+	Job windows.Handle
+	// Console, if set, is the pseudoconsole that the process runs on.
+	Console windows.Handle
+	Flags   uint32
 }
 
 // Child is a created process. Its owner closes the handle.
@@ -33,16 +38,49 @@ type Child struct {
 // Spawn creates the process inside its job, or not at all. The error is a
 // bare syscall.Errno.
 func Spawn(r *Request) (Child, error) {
+	created, err := create(r, r.Job, r.Flags)
+	if r.Job != 0 && errors.Is(err, windows.ERROR_ACCESS_DENIED) {
+		created, err = createThenAssign(r)
+	}
+	if err != nil {
+		return Child{}, err
+	}
+	windows.Close(created.Thread)
+	return Child{PID: created.ProcessId, Handle: created.Process}, nil
+}
+
+// createThenAssign is for a packaged program, such as winget's PowerShell.
+// Windows puts it in its package's job, which can't be nested in ours while
+// it has other processes. Ours is empty, so it can be nested in that one.
+//
+// Race: if this process dies in between, the child stays, but never runs.
+func createThenAssign(r *Request) (windows.ProcessInformation, error) {
+	created, err := create(r, 0, r.Flags|windows.CREATE_SUSPENDED)
+	if err != nil {
+		return created, err
+	}
+	if err = windows.AssignProcessToJobObject(r.Job, created.Process); err == nil {
+		_, err = windows.ResumeThread(created.Thread)
+	}
+	if err != nil {
+		KillChild(Child{Handle: created.Process})
+		windows.Close(created.Thread)
+		windows.Close(created.Process)
+	}
+	return created, err
+}
+
+func create(r *Request, job windows.Handle, flags uint32) (created windows.ProcessInformation, err error) {
 	var texts [3]*uint16
 	for i, text := range []string{r.Program, r.CommandLine, r.Dir} {
 		var err error
 		if texts[i], err = windows.UTF16PtrFromString(text); err != nil {
-			return Child{}, windows.ERROR_INVALID_NAME
+			return created, windows.ERROR_INVALID_NAME
 		}
 	}
-	attributes, err := windows.NewProcThreadAttributeList(2)
+	attributes, err := windows.NewProcThreadAttributeList(3)
 	if err != nil {
-		return Child{}, err
+		return created, err
 	}
 	defer attributes.Delete()
 
@@ -55,17 +93,24 @@ func Spawn(r *Request) (Child, error) {
 			continue
 		}
 		if err := windows.DuplicateHandle(self, original, self, &stdio[i], 0, true, windows.DUPLICATE_SAME_ACCESS); err != nil {
-			return Child{}, err
+			return created, err
 		}
 		defer windows.Close(stdio[i])
 		inherited = append(inherited, stdio[i])
 	}
 	if err := addHandles(attributes, windows.PROC_THREAD_ATTRIBUTE_HANDLE_LIST, inherited); err != nil {
-		return Child{}, err
+		return created, err
 	}
-	if r.Job != 0 {
-		if err := addHandles(attributes, procThreadAttributeJobList, []windows.Handle{r.Job}); err != nil {
-			return Child{}, err
+	if job != 0 {
+		if err := addHandles(attributes, procThreadAttributeJobList, []windows.Handle{job}); err != nil {
+			return created, err
+		}
+	}
+	if r.Console != 0 {
+		// This value is the handle itself, which the collector must not take for a pointer.
+		if ok, _, err := updateAttribute.Call(uintptr(unsafe.Pointer(attributes.List())), 0,
+			windows.PROC_THREAD_ATTRIBUTE_PSEUDOCONSOLE, uintptr(r.Console), unsafe.Sizeof(r.Console), 0, 0); ok == 0 {
+			return created, err
 		}
 	}
 
@@ -73,15 +118,10 @@ func Spawn(r *Request) (Child, error) {
 	startup.Cb = uint32(unsafe.Sizeof(startup))
 	startup.Flags = windows.STARTF_USESTDHANDLES
 	startup.StdInput, startup.StdOutput, startup.StdErr = stdio[0], stdio[1], stdio[2]
-	flags := r.Flags | windows.CREATE_UNICODE_ENVIRONMENT | windows.EXTENDED_STARTUPINFO_PRESENT
-	var created windows.ProcessInformation
+	flags |= windows.CREATE_UNICODE_ENVIRONMENT | windows.EXTENDED_STARTUPINFO_PRESENT
 	err = windows.CreateProcess(texts[0], texts[1], nil, nil, len(inherited) > 0, flags,
 		unsafe.SliceData(r.Environment), texts[2], &startup.StartupInfo, &created)
-	if err != nil {
-		return Child{}, err
-	}
-	windows.Close(created.Thread)
-	return Child{PID: created.ProcessId, Handle: created.Process}, nil
+	return created, err
 }
 
 func addHandles(attributes *windows.ProcThreadAttributeListContainer, attribute uintptr, handles []windows.Handle) error {

@@ -7,6 +7,7 @@ import (
 	"golang.org/x/sys/windows"
 
 	"github.com/pinfold-dev/pinfold/platform/internal/windows/winjob"
+	"github.com/pinfold-dev/pinfold/platform/internal/windows/winpipe"
 )
 
 // All of this runs in the keeper, on its own console.
@@ -20,15 +21,26 @@ var (
 func stopIgnoringCtrlC() { _, _, _ = setConsoleCtrlHandler.Call(0, 0) }
 
 // resetConsole also undoes an earlier job's chcp. Asking is cheaper than
-// setting, for which conhost looks for a font.
-func resetConsole() {
+// setting, for which conhost looks for a font. The input keeps the page that it
+// began with: with UTF-8, .NET Framework puts a BOM before what it pipes to a child.
+func resetConsole(inputPage uint32) {
 	const utf8 = 65001
 	if page, _ := windows.GetConsoleOutputCP(); page != utf8 {
 		_ = windows.SetConsoleOutputCP(utf8)
 	}
-	if page, _ := windows.GetConsoleCP(); page != utf8 {
-		_ = windows.SetConsoleCP(utf8)
+	if page, _ := windows.GetConsoleCP(); page != inputPage {
+		_ = windows.SetConsoleCP(inputPage)
 	}
+}
+
+// openConsole gives the console's handles, in the order of a command's three.
+func openConsole(stdio *[3]windows.Handle) (err error) {
+	for fd, device := range []string{"CONIN$", "CONOUT$", "CONOUT$"} {
+		if stdio[fd], err = winpipe.OpenDevice(device); err != nil {
+			break
+		}
+	}
+	return err
 }
 
 // interruptJob says whom the event could reach. The numbers only decide how

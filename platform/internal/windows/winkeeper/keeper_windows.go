@@ -30,6 +30,8 @@ type Keeper struct {
 	Err     error
 
 	identity identity
+	// terminal is the pseudoconsole that it runs on, or zero.
+	terminal windows.Handle
 	pipe     *winpipe.Pipe
 	expiry   *time.Timer
 
@@ -45,7 +47,7 @@ type Keeper struct {
 	dead    bool
 }
 
-func start(id identity) (*Keeper, error) {
+func start(id identity, terminal windows.Handle) (*Keeper, error) {
 	pipe, far, err := winpipe.New(winpipe.Both)
 	if err != nil {
 		return nil, err
@@ -53,15 +55,16 @@ func start(id identity) (*Keeper, error) {
 	defer windows.Close(far)
 	// A process locks its directory, so the keeper stands in none of the user's.
 	dir, _ := windows.GetSystemDirectory()
-	process, err := winjob.Spawn(&winjob.Request{
-		Program: id.path, CommandLine: commandLine, Dir: dir,
-		Stdio: [3]windows.Handle{far}, Flags: windows.CREATE_NO_WINDOW,
-	})
+	request := winjob.Request{Program: id.path, CommandLine: commandLine, Dir: dir, Stdio: [3]windows.Handle{far}, Console: terminal}
+	if terminal == 0 {
+		request.Flags = windows.CREATE_NO_WINDOW
+	}
+	process, err := winjob.Spawn(&request)
 	if err != nil {
 		pipe.Close()
 		return nil, err
 	}
-	k := &Keeper{Greeted: make(chan struct{}), identity: id, pipe: pipe, process: process, sending: bufio.NewWriter(pipe)}
+	k := &Keeper{Greeted: make(chan struct{}), identity: id, terminal: terminal, pipe: pipe, process: process, sending: bufio.NewWriter(pipe)}
 	k.requests, k.replies = gob.NewEncoder(k.sending), gob.NewDecoder(pipe)
 	go k.greet()
 	return k, nil
@@ -81,8 +84,9 @@ func (k *Keeper) greet() {
 	}
 }
 
-// Spawn has the keeper create a process on its console. The error is
-// ErrNotSent, ErrSilent or CreateProcess's. Close cuts it short.
+// Spawn has the keeper create a process on its console, which also stands for
+// a Stdio of zeros. The error is ErrNotSent, ErrSilent or CreateProcess's.
+// Close cuts it short.
 func (k *Keeper) Spawn(r winjob.Request) (winjob.Child, error) {
 	k.talk.Lock()
 	defer k.talk.Unlock()
@@ -146,7 +150,7 @@ func (k *Keeper) Close() (dead bool) {
 // never inheritable, so none leaks into a child that another thread starts.
 func (k *Keeper) lend(handles ...*windows.Handle) bool {
 	for _, handle := range handles {
-		if k.closed || windows.DuplicateHandle(windows.CurrentProcess(), *handle, k.process.Handle, handle,
+		if k.closed || *handle != 0 && windows.DuplicateHandle(windows.CurrentProcess(), *handle, k.process.Handle, handle,
 			0, false, windows.DUPLICATE_SAME_ACCESS) != nil {
 			*handle = 0
 			return false

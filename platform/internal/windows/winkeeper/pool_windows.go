@@ -52,9 +52,12 @@ var pool struct {
 }
 
 // Take gives an idle keeper, or starts the executable at path as a new one.
-// It doesn't wait for the greeting.
-func Take(path string) (*Keeper, error) {
+// It doesn't wait for the greeting. The terminal is a pseudoconsole, or zero.
+func Take(path string, terminal windows.Handle) (*Keeper, error) {
 	id := currentIdentity(path)
+	if terminal != 0 {
+		return start(id, terminal)
+	}
 	pool.Lock()
 	for i, k := range slices.Backward(pool.idle) {
 		if k.identity == id && !winjob.Finished(k.process.Handle, 0) {
@@ -65,17 +68,21 @@ func Take(path string) (*Keeper, error) {
 		}
 	}
 	pool.Unlock()
-	return start(id)
+	return start(id, 0)
 }
 
 // Replace closes the keeper, and starts another like it.
 func (k *Keeper) Replace() (*Keeper, error) {
 	k.Close()
-	return start(currentIdentity(k.identity.path))
+	return start(currentIdentity(k.identity.path), k.terminal)
 }
 
 // Put offers the keeper, whose job is proved empty, for the next.
 func (k *Keeper) Put() {
+	if k.terminal != 0 {
+		k.Close()
+		return
+	}
 	pool.Lock()
 	defer pool.Unlock()
 	if len(pool.idle) == maxIdle {

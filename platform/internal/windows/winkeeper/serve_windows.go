@@ -3,6 +3,7 @@
 // A keeper is a pinfold process that owns such a console, and creates one job's
 // command on it at a time. There cmd.exe prints UTF-8, and Ctrl-C reaches the
 // job alone. A new console costs a conhost.exe, so keepers wait in a pool.
+// A job with a terminal gets a new keeper, whose console is that terminal.
 //
 // Containment doesn't rest on the keeper. It stands outside the job, and holds
 // the job's handle only while it creates the command.
@@ -62,6 +63,7 @@ func serve(host *os.File) {
 	// inherit, and drops the flag to ignore it, which they would.
 	signal.Notify(make(chan os.Signal, 1), os.Interrupt)
 	stopIgnoringCtrlC()
+	inputPage, _ := windows.GetConsoleCP()
 
 	if _, err := host.WriteString(hello()); err != nil {
 		return
@@ -76,6 +78,7 @@ func serve(host *os.File) {
 		var err error
 		switch {
 		case asked.Spawn != nil:
+			resetConsole(inputPage)
 			answer.Child, err = spawn(asked.Spawn)
 		case asked.Interrupt != nil:
 			answer.Listeners, err = interruptJob(asked.Interrupt.Break)
@@ -102,7 +105,11 @@ func spawn(r *winjob.Request) (winjob.Child, error) {
 			}
 		}
 	}()
-	resetConsole()
+	if r.Stdio == [3]windows.Handle{} {
+		if err := openConsole(&r.Stdio); err != nil {
+			return winjob.Child{}, err
+		}
+	}
 	return winjob.Spawn(r)
 }
 

@@ -58,6 +58,16 @@ func New(direction Direction) (near *Pipe, far windows.Handle, err error) {
 	return &Pipe{os.NewFile(uintptr(handle), "pipe"), handle}, far, nil
 }
 
+// OpenDevice opens NUL, CONIN$ or CONOUT$ to read and to write.
+func OpenDevice(name string) (windows.Handle, error) {
+	handle, err := windows.CreateFile(windows.StringToUTF16Ptr(name), windows.GENERIC_READ|windows.GENERIC_WRITE,
+		windows.FILE_SHARE_READ|windows.FILE_SHARE_WRITE, nil, windows.OPEN_EXISTING, 0, 0)
+	if err != nil {
+		return 0, &os.PathError{Op: "open", Path: name, Err: err}
+	}
+	return handle, nil
+}
+
 // Write goes in pieces, since the kernel copies all of a write that has to wait
 // into memory that can't be paged.
 func (p *Pipe) Write(data []byte) (written int, err error) {

@@ -50,6 +50,23 @@ func (p *Pipe) copyUnread(buffer []byte, sink func(chunk []byte)) {
 	}
 }
 
+// CopyRest hands on what comes until the last writer has gone, or has been
+// silent for that long. It is for a writer that has been told to end.
+func (p *Pipe) CopyRest(sink func(chunk []byte), patience time.Duration) {
+	buffer := buffers.Get().(*[Capacity]byte)
+	defer buffers.Put(buffer)
+	for {
+		_ = p.SetReadDeadline(time.Now().Add(patience))
+		n, err := p.Read(buffer[:])
+		if n > 0 {
+			sink(buffer[:n])
+		}
+		if _, connected := p.State(); err != nil && (!connected || !errors.Is(err, io.EOF)) {
+			return
+		}
+	}
+}
+
 // Interrupt cancels the read of the Copy that runs, or else of the next one.
 func (p *Pipe) Interrupt() { _ = p.SetReadDeadline(time.Unix(1, 0)) }
 
