@@ -1,72 +1,131 @@
-// Package sandbox confines what a job's processes may touch.
+//go:build linux || darwin
+
 package sandbox
 
 import (
 	"fmt"
-
-	"github.com/pinfold-dev/pinfold/platform/internal/unix/launch"
+	"runtime"
+	"strconv"
+	"strings"
+	"sync"
 )
 
-// ErrUnsupported is wrapped by the error for what this system lacks.
-var ErrUnsupported = launch.ErrUnsupported
-
-// Rules say what a sandbox allows, as the caller gave them. A nil field was left open.
-type Rules struct {
-	// Dir is absolute. Relative paths start there, and it is the default for Write.
-	Dir string
-	// Home is the user's home folder, or empty.
-	Home string
-	// Executable is the pinfold executable. Empty is the running program.
-	Executable string
-
-	Write, Read, Hide, Protect []string
-	Network, UnixSockets       *bool
-	// Require is "namespaces" or empty.
-	Require string
-}
-
-// RuleError is a rule that is wrong, whatever the system.
-type RuleError struct{ Key, Problem string }
-
-func (e *RuleError) Error() string { return e.Key + " " + e.Problem }
-
-// Support says which sandbox a machine gives.
-type Support struct {
-	// Mechanism is "namespaces", "landlock", "seatbelt" or "none".
-	Mechanism string
-	// Reason says why it is no stronger, and what it lacks here.
-	Reason string
-}
-
 // Sandbox is made once, for any number of jobs. It is safe for concurrent use.
-type Sandbox struct{}
-
-// Probe is quick.
-func Probe() Support { return Support{Mechanism: "none", Reason: "this system has no sandbox"} }
+type Sandbox struct {
+	policy  *policy
+	private *privateFolders
+	closing sync.Once
+	// confinement is this system's part.
+	confinement
+}
 
 // Open makes a sandbox. If within is set, the rules take from it what they
-// leave open, and may only tighten it.
-func Open(_ Rules, _ *Sandbox) (*Sandbox, error) {
-	return nil, fmt.Errorf("%w: sandbox: %s", ErrUnsupported, Probe().Reason)
+// leave open, and may only tighten it. The two then share their private
+// folders and their loopback, and may be closed in either order.
+func Open(rules Rules, within *Sandbox) (_ *Sandbox, err error) {
+	// Rights and namespaces belong to threads.
+	runtime.LockOSThread()
+	defer runtime.UnlockOSThread()
+	s := new(Sandbox)
+	var outer *policy
+	if within != nil {
+		outer = within.policy
+	}
+	if s.policy, err = newPolicy(rules, outer); err != nil {
+		return nil, err
+	}
+	if err = s.choose(within); err == nil {
+		if within != nil {
+			s.private, err = within.private.share()
+		} else {
+			s.private, err = newPrivateFolders(rules.Executable)
+		}
+	}
+	if err == nil {
+		s.policy.private = s.private.writable()
+		err = s.prepare()
+	}
+	if err != nil {
+		s.Close()
+		return nil, err
+	}
+	return s, nil
 }
-
-// Mechanism names what enforces it.
-func (*Sandbox) Mechanism() string { return "" }
 
 // Env gives the variables, as NAME=value, that point to its private folders.
-func (*Sandbox) Env() []string { return nil }
-
-// Allows says in one line what it allows, in words that follow "the sandbox allows".
-func (*Sandbox) Allows() string { return "" }
-
-// Entry gives what a keeper needs to start a command inside: a plan, and
-// descriptors that the caller sends along and then closes. The calling thread is locked.
-func (*Sandbox) Entry(_ ...int) (plan string, files []int, err error) {
-	return "", nil, ErrUnsupported
+func (s *Sandbox) Env() []string {
+	tmp, cache := s.private.tmp(), s.private.cache()
+	// npm knows no XDG_CACHE_HOME, and Go only on Linux and without a GOCACHE.
+	return []string{"TMPDIR=" + tmp, "XDG_CACHE_HOME=" + cache, "GOCACHE=" + cache + "/go-build", "npm_config_cache=" + cache + "/npm"}
 }
 
-// Close removes its private folders, once its jobs are gone.
-func (*Sandbox) Close() {}
+// Allows says in one line what it allows, in words that follow "the sandbox allows".
+func (s *Sandbox) Allows() string {
+	var write, read, hide, protect []string
+	for p := s.policy; p != nil; p = p.outer {
+		if write == nil {
+			write = p.write
+		}
+		if read == nil {
+			read = p.read
+		}
+		hide, protect = append(hide, p.hide...), append(protect, p.protect...)
+	}
+	line := "writing to " + names(write, "$TMPDIR")
+	if protect = append(protect, s.alsoProtected(write)...); len(protect) > 0 {
+		line += ", but not " + names(protect)
+	}
+	if read == nil {
+		line += "; reading all but " + names(hide, "the user's keys")
+	} else if line += "; reading those, " + names(read, "the system's files"); len(hide) > 0 {
+		line += ", but not " + names(hide)
+	}
+	if s.policy.network {
+		line += "; the network"
+	} else {
+		line += "; no network"
+	}
+	if !s.policy.unixSockets {
+		line += "; no outside sockets"
+	}
+	return line
+}
 
-// CloseIdle ends the helper process, if no sandbox needs it.
-func CloseIdle() {}
+// Close removes its private folders. Its jobs should be gone.
+func (s *Sandbox) Close() {
+	s.closing.Do(func() {
+		s.release()
+		if s.private != nil {
+			s.private.leave()
+		}
+	})
+}
+
+// names lists a few paths, and then more, as a sentence does.
+func names(paths []string, more ...string) string {
+	const most = 4
+	var words []string
+	for _, path := range paths[:min(len(paths), most)] {
+		words = append(words, printable(path))
+	}
+	if len(paths) > most {
+		words = append(words, fmt.Sprint(len(paths)-most, " more"))
+	}
+	words = append(words, more...)
+	if last := len(words) - 1; last > 0 {
+		return strings.Join(words[:last], ", ") + " and " + words[last]
+	}
+	return words[0]
+}
+
+// printable keeps a path on one line, and in UTF-8.
+func printable(path string) string {
+	if quoted := strconv.Quote(path); len(quoted) != len(path)+2 {
+		return quoted
+	}
+	return path
+}
+
+func unsupported(format string, args ...any) error {
+	return fmt.Errorf("%w: sandbox: "+format, append([]any{ErrUnsupported}, args...)...)
+}

@@ -92,7 +92,7 @@ func openDirectory(cmd *contract.Command) (int, error) {
 	if cmd.OpenDir != nil {
 		return duplicate(cmd.OpenDir)
 	}
-	path := cmd.Dir
+	path := cmd.Sandbox.Outside(cmd.Dir)
 	if path == "" {
 		path = "."
 	}

@@ -10,6 +10,7 @@ import (
 
 	"golang.org/x/sys/unix"
 
+	"github.com/pinfold-dev/pinfold/platform/internal/sandbox"
 	"github.com/pinfold-dev/pinfold/platform/internal/unix/launch"
 	"github.com/pinfold-dev/pinfold/platform/internal/unix/link"
 )
@@ -17,15 +18,33 @@ import (
 // defaultPath serves a command whose environment has no PATH.
 const defaultPath = "/usr/local/bin:/usr/bin:/bin"
 
+// place is where a command starts: in a sandbox, or in the open.
+type place interface {
+	Stat(path string) (isDir bool, err error)
+	Start(*launch.Command) (pid int, err error)
+}
+
+type theOpen struct{}
+
+func (theOpen) Stat(path string) (isDir bool, err error) {
+	var stat unix.Stat_t
+	err = unix.Stat(path, &stat)
+	return stat.Mode&unix.S_IFMT == unix.S_IFDIR, err
+}
+
+func (theOpen) Start(cmd *launch.Command) (int, error) { return launch.Start(cmd) }
+
 // spawn starts the command, and closes files except the read ends that it returns.
 func spawn(request *link.Start, files []int) (pid int, readEnds []int, failure *link.Failed) {
-	given := 1 + len(request.Targets)
 	defer func() {
-		for _, fd := range files[:len(files)-len(readEnds)] {
-			unix.Close(fd)
+		for _, fd := range files {
+			if !slices.Contains(readEnds, fd) {
+				unix.Close(fd)
+			}
 		}
 	}()
-	if len(files) != given+request.Outputs {
+	given := 1 + len(request.Targets)
+	if len(files) != given+request.Outputs+request.SandboxFiles {
 		// The kernel drops the descriptors that don't fit under our limit.
 		return 0, nil, failed(link.StepReceive, unix.EMFILE)
 	}
@@ -40,12 +59,17 @@ func spawn(request *link.Start, files []int) (pid int, readEnds []int, failure *
 		unix.Umask(request.Umask)
 	}
 
-	program, err := lookUp(request.Program, request.Env)
-	if err != nil {
-		return 0, nil, failed(link.StepLookup, err)
+	var where place = theOpen{}
+	if request.Sandbox != "" {
+		inside, err := sandbox.Enter(request.Sandbox, files[given+request.Outputs:], files[0])
+		if err != nil {
+			return 0, nil, startFailed(err)
+		}
+		defer inside.Close()
+		where = inside
 	}
 	cmd := launch.Command{
-		Program: program, Argv: request.Argv, Env: request.Env,
+		Program: request.Program, Argv: request.Argv, Env: request.Env,
 		Files: slices.Repeat([]int{launch.Closed}, slices.Max(request.Targets)+1),
 		// A session of its own has no terminal but the one given, and `kill 0` stays inside it.
 		Session: true, Terminal: request.Terminal, FileBytes: request.Limits.FileBytes,
@@ -53,34 +77,35 @@ func spawn(request *link.Start, files []int) (pid int, readEnds []int, failure *
 	for i, target := range request.Targets {
 		cmd.Files[target] = files[1+i]
 	}
-	pid, err = launch.Start(&cmd)
-	if stopped, ok := errors.AsType[*launch.Error](err); ok && (stopped.Step == launch.StepExec || stopped.Step == launch.StepFork || stopped.Step == launch.StepFiles) {
-		// Exec has the same errors for a program's interpreter as for the program.
-		if missing := unix.Stat(program, new(unix.Stat_t)); missing != nil {
-			return 0, nil, failed(link.StepLookup, missing)
-		}
-		return 0, nil, failed(link.StepExec, err)
-	} else if ok {
-		return 0, nil, &link.Failed{Step: link.StepConfine, Errno: stopped.Errno, Detail: stopped.Step}
-	} else if err != nil {
-		return 0, nil, &link.Failed{Step: link.StepConfine, Errno: unix.ENOTSUP, Detail: err.Error()}
+	if strings.Contains(cmd.Program, "/") {
+		pid, failure = startFile(where, &cmd)
+	} else {
+		pid, failure = startInPath(where, cmd)
 	}
-	return pid, files[given:], nil
+	if failure != nil {
+		return 0, nil, failure
+	}
+	return pid, files[given:][:request.Outputs], nil
 }
 
-func failed(step link.Step, err error) *link.Failed {
-	errno, _ := errors.AsType[syscall.Errno](err)
-	return &link.Failed{Step: step, Errno: errno}
+func startFile(where place, cmd *launch.Command) (int, *link.Failed) {
+	pid, err := where.Start(cmd)
+	if err == nil {
+		return pid, nil
+	}
+	failure := startFailed(err)
+	// Exec has the same errors for a program's interpreter as for the program.
+	if _, missing := where.Stat(cmd.Program); failure.Step == link.StepExec && missing != nil {
+		return 0, failed(link.StepLookup, missing)
+	}
+	return 0, failure
 }
 
-// lookUp finds a program as execvp does, in the command's own PATH and from
-// its own directory.
-func lookUp(name string, env []string) (string, error) {
-	if strings.Contains(name, "/") {
-		return name, nil
-	}
-	path := defaultPath
-	for _, entry := range env {
+// startInPath finds a program as execvp does, in the command's own PATH and
+// from its own directory. Only exec can tell what a sandbox lets it run.
+func startInPath(where place, cmd launch.Command) (int, *link.Failed) {
+	name, path := cmd.Program, defaultPath
+	for _, entry := range cmd.Env {
 		if value, ok := strings.CutPrefix(entry, "PATH="); ok {
 			path = value
 			break
@@ -91,15 +116,34 @@ func lookUp(name string, env []string) (string, error) {
 		if dir == "" {
 			dir = "."
 		}
-		var stat unix.Stat_t
-		file := dir + "/" + name
-		if unix.Stat(file, &stat) != nil || stat.Mode&unix.S_IFMT == unix.S_IFDIR {
+		cmd.Program = dir + "/" + name
+		if isDir, err := where.Stat(cmd.Program); err != nil || isDir {
 			continue
 		}
-		if unix.Faccessat(unix.AT_FDCWD, file, unix.X_OK, unix.AT_EACCESS) == nil {
-			return file, nil
+		// After a failure nothing has run, so the command still starts at most once.
+		if pid, failure := startFile(where, &cmd); failure == nil || failure.Step != link.StepExec || failure.Errno != unix.EACCES {
+			return pid, failure
 		}
 		problem = unix.EACCES
 	}
-	return "", problem
+	return 0, failed(link.StepLookup, problem)
+}
+
+func startFailed(err error) *link.Failed {
+	stopped, ok := errors.AsType[*launch.Error](err)
+	if !ok {
+		return &link.Failed{Step: link.StepConfine, Detail: "start the command: " + err.Error()}
+	}
+	switch stopped.Step {
+	case launch.StepFork, launch.StepFiles, launch.StepExec:
+		return failed(link.StepExec, err)
+	case launch.StepDirectory:
+		return &link.Failed{Step: link.StepDirectory, Errno: stopped.Errno, Detail: "the sandbox doesn't show it"}
+	}
+	return &link.Failed{Step: link.StepConfine, Errno: stopped.Errno, Detail: stopped.Step}
+}
+
+func failed(step link.Step, err error) *link.Failed {
+	errno, _ := errors.AsType[syscall.Errno](err)
+	return &link.Failed{Step: step, Errno: errno}
 }

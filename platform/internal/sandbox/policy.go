@@ -1,0 +1,202 @@
+//go:build linux || darwin
+
+package sandbox
+
+import (
+	"errors"
+	"fmt"
+	"os"
+	"slices"
+	"strconv"
+	"strings"
+
+	"golang.org/x/sys/unix"
+)
+
+// policy is Rules, checked, with absolute paths.
+type policy struct {
+	// outer is the policy that this one tightens.
+	outer *policy
+	// These grant, so their links were followed once and for all. A nil write is
+	// outer's, and a nil read is everything.
+	write, read, show []string
+	// namedWrite is false for the default.
+	namedWrite bool
+	private    []string
+	// These forbid, so their links are followed anew for each layout.
+	hide, protect, stores []string
+
+	network, unixSockets bool
+	require              string
+}
+
+// stores are the usual places of keys and tokens, in the home folder.
+var stores = [...]string{
+	".ssh", ".gnupg", ".netrc", ".pgpass", ".password-store", ".local/share/keyrings", "Library/Keychains",
+	".git-credentials", ".config/git/credentials", ".config/gh", ".config/glab-cli",
+	".aws", ".azure", ".config/gcloud", ".kube", ".docker/config.json", ".vault-token", ".terraform.d/credentials.tfrc.json",
+	".npmrc", ".pypirc", ".cargo/credentials", ".cargo/credentials.toml", ".gem/credentials",
+	".cache/huggingface/token", ".claude/.credentials.json", ".codex/auth.json",
+}
+
+func newPolicy(rules Rules, outer *policy) (*policy, error) {
+	if rules.Require != "" && rules.Require != byNamespaces {
+		return nil, &RuleError{"require", fmt.Sprintf("must be %q, not %q", byNamespaces, rules.Require)}
+	}
+	if rules.Home == "" {
+		rules.Home = homeInPasswd()
+	}
+	p := &policy{outer: outer, namedWrite: rules.Write != nil, require: rules.Require}
+	if outer == nil && rules.Write == nil {
+		rules.Write = []string{rules.Dir}
+	}
+	paths := pathReader{Rules: rules, survey: new(survey)}
+	p.write, p.read = paths.granted("write", rules.Write), paths.granted("read", rules.Read)
+	p.hide, p.protect = paths.forbidden("hide", rules.Hide), paths.forbidden("protect", rules.Protect)
+	if paths.err != nil {
+		return nil, paths.err
+	}
+	if outer != nil {
+		p.network, p.unixSockets, p.private = outer.network, outer.unixSockets, outer.private
+		if p.require == "" {
+			p.require = outer.require
+		}
+	}
+	if rules.Network != nil {
+		p.network = *rules.Network
+	}
+	if rules.UnixSockets != nil {
+		p.unixSockets = *rules.UnixSockets
+	}
+	if outer != nil {
+		return p, p.checkTighter(paths.survey)
+	}
+
+	for _, dir := range append([]string{rules.Dir}, rules.Show...) {
+		if path, _, err := paths.survey.resolve(dir); err == nil {
+			p.show = append(p.show, path)
+		}
+	}
+	if strings.HasPrefix(rules.Home, "/") {
+		for _, store := range stores {
+			p.stores = append(p.stores, rules.Home+"/"+store)
+		}
+	}
+	return p, paths.checkLinks(p.write)
+}
+
+func (p *policy) checkTighter(s *survey) error {
+	const loosens = "can't loosen the sandbox that it is in, which doesn't allow "
+	switch {
+	case p.network && !p.outer.network:
+		return &RuleError{"network", loosens + "it"}
+	case p.unixSockets && !p.outer.unixSockets:
+		return &RuleError{"unix_sockets", loosens + "them"}
+	}
+	outer, err := p.outer.layOut(s, additions{})
+	if err != nil {
+		return err
+	}
+	for _, path := range p.write {
+		if outer.at(path).access < writable {
+			return &RuleError{"write", loosens + "writing to " + printable(path)}
+		}
+	}
+	for _, path := range p.read {
+		if outer.at(path).access < readable {
+			return &RuleError{"read", loosens + "reading " + printable(path)}
+		}
+	}
+	return nil
+}
+
+func (p *policy) outermost() *policy {
+	for p.outer != nil {
+		p = p.outer
+	}
+	return p
+}
+
+// pathReader checks the paths of Rules, and keeps the first fault.
+type pathReader struct {
+	Rules
+	survey *survey
+	linked []linkedGrant
+	err    error
+}
+
+type linkedGrant struct{ key, link, target string }
+
+// granted gives where the paths lead.
+func (r *pathReader) granted(key string, paths []string) []string {
+	found := slices.Clone(paths)
+	for i, path := range paths {
+		var links []string
+		_, found[i], links = r.find(key, path)
+		for _, link := range links {
+			r.linked = append(r.linked, linkedGrant{key, link, found[i]})
+		}
+	}
+	return found
+}
+
+// forbidden gives the paths as they are, but absolute.
+func (r *pathReader) forbidden(key string, paths []string) (found []string) {
+	for _, path := range paths {
+		absolute, _, _ := r.find(key, path)
+		found = append(found, absolute)
+	}
+	return found
+}
+
+func (r *pathReader) find(key, path string) (absolute, target string, links []string) {
+	switch {
+	case strings.HasPrefix(path, "/"):
+		absolute = path
+	case (path == "~" || strings.HasPrefix(path, "~/")) && r.Home != "":
+		absolute = r.Home + path[1:]
+	default:
+		// Not filepath.Join, whose ".." doesn't go where the kernel's does.
+		absolute = strings.TrimSuffix(r.Dir, "/") + "/" + strings.TrimPrefix(path, "./")
+	}
+	target, links, err := r.survey.resolve(absolute)
+	if r.err == nil && path == "" {
+		r.err = &RuleError{key, "has an empty path"}
+	} else if r.err == nil && err != nil {
+		r.err = badPath(key, absolute, err)
+	}
+	return absolute, target, links
+}
+
+// checkLinks refuses a grant that an earlier command under the same rules could have aimed.
+func (r *pathReader) checkLinks(write []string) error {
+	for _, grant := range r.linked {
+		holds := func(path string) bool {
+			return slices.ContainsFunc(write, func(tree string) bool { return beneath(path, tree) })
+		}
+		if holds(grant.link) && !holds(grant.target) {
+			return &RuleError{grant.key, fmt.Sprintf("follows the link %s, which commands can change, out of the writable trees; name %s itself",
+				printable(grant.link), printable(grant.target))}
+		}
+	}
+	return nil
+}
+
+func badPath(key, path string, err error) error {
+	if errors.Is(err, unix.ENOENT) {
+		return &RuleError{key, "names " + printable(path) + ", which doesn't exist"}
+	}
+	return &RuleError{key, "names " + printable(path) + ", which can't be reached: " + err.Error()}
+}
+
+// homeInPasswd serves a host without HOME. Package os/user would bring cgo into every program.
+func homeInPasswd() string {
+	const uid, home = 2, 5
+	passwd, _ := os.ReadFile("/etc/passwd")
+	for line := range strings.Lines(string(passwd)) {
+		if fields := strings.Split(line, ":"); len(fields) > home && fields[uid] == strconv.Itoa(os.Geteuid()) {
+			return fields[home]
+		}
+	}
+	return ""
+}

@@ -1,0 +1,126 @@
+//go:build linux || darwin
+
+package sandbox
+
+import (
+	"errors"
+	"fmt"
+	"io/fs"
+	"math/rand/v2"
+	"os"
+	"path/filepath"
+	"strconv"
+	"sync"
+)
+
+// folderPrefix begins the name of each folder that the janitor may remove.
+const folderPrefix = "pinfold-box-"
+
+var errClosed = errors.New("the sandbox is closed")
+
+// privateFolders belong to a sandbox and those within it. They are on the host's
+// file systems, so they take no memory, and outlast a view that must be made again.
+type privateFolders struct {
+	base, executable string
+
+	sync.Mutex
+	users int
+	made  []string
+}
+
+func newPrivateFolders(executable string) (*privateFolders, error) {
+	f := &privateFolders{executable: executable, users: 1}
+	parent, err := filepath.Abs(os.TempDir())
+	if err == nil {
+		f.base, err = f.makeIn(parent)
+	}
+	if err == nil {
+		err = errors.Join(os.Mkdir(f.tmp(), 0o700), os.Mkdir(f.cache(), 0o700))
+	}
+	if err != nil {
+		f.leave()
+		return nil, fmt.Errorf("cannot make the sandbox's private folders: %w", err)
+	}
+	return f, nil
+}
+
+func (f *privateFolders) tmp() string        { return f.base + "/tmp" }
+func (f *privateFolders) cache() string      { return f.base + "/cache" }
+func (f *privateFolders) writable() []string { return []string{f.tmp(), f.cache()} }
+
+// makeIn makes one more folder that goes with the others. Its path has no link in it.
+func (f *privateFolders) makeIn(parent string) (string, error) {
+	parent, err := filepath.EvalSymlinks(parent)
+	if err != nil {
+		return "", err
+	}
+	path := filepath.Join(parent, folderPrefix+strconv.FormatUint(rand.Uint64(), 36))
+	// The janitor comes first, so that there is no moment at which our death leaves the folder.
+	if err := janitor.watch(path, f.executable); err != nil {
+		return "", err
+	}
+	if err := os.Mkdir(path, 0o700); err != nil {
+		janitor.forget(path)
+		return "", err
+	}
+	f.Lock()
+	defer f.Unlock()
+	f.made = append(f.made, path)
+	return path, nil
+}
+
+func (f *privateFolders) share() (*privateFolders, error) {
+	f.Lock()
+	defer f.Unlock()
+	if f.users == 0 {
+		return nil, errClosed
+	}
+	f.users++
+	return f, nil
+}
+
+func (f *privateFolders) leave() {
+	f.Lock()
+	defer f.Unlock()
+	if f.users--; f.users > 0 {
+		return
+	}
+	for _, path := range f.made {
+		// What can't be removed now stays with the janitor, which tries again at our end.
+		if remove(path) == nil {
+			janitor.forget(path)
+		}
+	}
+}
+
+// remove also takes folders that a command has made read-only, as Go's module cache is.
+func remove(path string) error {
+	if os.RemoveAll(path) == nil {
+		return nil
+	}
+	// Through a root, since a command that still runs could swap a folder for a link.
+	parent, err := os.OpenRoot(filepath.Dir(path))
+	if err != nil {
+		return err
+	}
+	defer parent.Close()
+	_ = parent.Chmod(filepath.Base(path), 0o700)
+	if root, err := parent.OpenRoot(filepath.Base(path)); err == nil {
+		unlock(root)
+		root.Close()
+	}
+	return os.RemoveAll(path)
+}
+
+// unlock lets us into every folder in root. What it misses shows when the removal fails.
+func unlock(root *os.Root) {
+	entries, _ := fs.ReadDir(root.FS(), ".")
+	for _, entry := range entries {
+		if entry.IsDir() && root.Chmod(entry.Name(), 0o700) == nil {
+			if inner, err := root.OpenRoot(entry.Name()); err == nil {
+				unlock(inner)
+				inner.Close()
+			}
+		}
+	}
+}
