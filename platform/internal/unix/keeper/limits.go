@@ -15,13 +15,15 @@ import (
 
 const (
 	// The pause between samples is at least busyPause, or idlePause while nothing runs.
-	busyPause, idlePause = 2 * time.Millisecond, 10 * time.Millisecond
+	busyPause, idlePause = time.Millisecond, 12 * time.Millisecond
+	// firstPause spares most short commands a sample.
+	firstPause = 3 * time.Millisecond
 	// usualPause is for a job that is far from its limits, unless sampling it is costly.
 	usualPause = 20 * time.Millisecond
 	// thrift is the ratio of waiting to working, for work that no limit makes urgent.
 	thrift = 20
-	// How fast a job is taken to grow at most, in bytes and in processes.
-	bytesPerMillisecond, timePerProcess = 8 << 20, 100 * time.Microsecond
+	// How fast a job is taken to grow at most, in huge pages and in processes.
+	bytesPerMillisecond, timePerProcess = 32 << 20, 100 * time.Microsecond
 )
 
 // limits watches what a job uses. A nil one watches nothing.
@@ -32,6 +34,8 @@ type limits struct {
 	broken bool
 	// cpu is the job's time so far, and spent the part of it that samples saw members use.
 	cpu, spent time.Duration
+	// ran is when a member was last seen to have run.
+	ran time.Time
 	// last has each member as it was in the last sample.
 	last   map[int]tree.Load
 	memory memory
@@ -42,7 +46,7 @@ func newLimits(set contract.Limits) *limits {
 	if set.MemoryBytes == 0 && set.CPUTime == 0 && set.Processes == 0 {
 		return nil
 	}
-	return &limits{Limits: set, next: after(busyPause), memory: memory{limit: set.MemoryBytes, measure: tree.SharedOnce}}
+	return &limits{Limits: set, next: after(firstPause), memory: memory{limit: set.MemoryBytes, measure: tree.SharedOnce}}
 }
 
 func (l *limits) passed() bool { return l != nil && l.broken }
@@ -123,7 +127,9 @@ func (l *limits) judge(loads []tree.Load, reaped, took time.Duration) (contract.
 		}
 		pause = min(pause, idlePause+time.Duration(min(l.Processes-alive, 1<<20))*timePerProcess)
 	}
-	if l.spent == spent {
+	if l.spent != spent {
+		l.ran = time.Now()
+	} else if time.Since(l.ran) > tree.LongestTick {
 		return "", max(pause, idlePause)
 	}
 	return "", max(pause, busyPause)

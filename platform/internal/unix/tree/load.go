@@ -4,6 +4,9 @@ package tree
 
 import "time"
 
+// LongestTick is how long a member's CPU time may stand still although it runs.
+const LongestTick = 10 * time.Millisecond
+
 // Load is what one member uses.
 type Load struct {
 	PID int

@@ -30,14 +30,17 @@ type census struct {
 	known   map[int]bool
 	// unread has the children that were listed, but not yet looked at.
 	unread []int
-	reread time.Time
-	loads  []Load
+	// children is set when a sample first needs it.
+	children procfs.ChildList
+	reread   time.Time
+	loads    []Load
 }
 
 type counted struct {
 	Load
 	born int64
-	seen time.Time
+	// seen is when it was found, and ran when its clock last moved.
+	seen, ran time.Time
 	// untouched says that it is a fork that has done next to nothing.
 	untouched bool
 }
@@ -52,47 +55,15 @@ func (t *Tree) Sample() []Load {
 	if c.known == nil {
 		c.known = map[int]bool{}
 	}
-	all := now.Sub(c.reread) >= rereadEvery
-	if all {
+	c.children = nil
+	if now.Sub(c.reread) >= rereadEvery {
 		c.reread = now
+		c.refresh(now, true)
+		c.list(os.Getpid(), 0)
+	} else if c.refresh(now, false) {
+		c.list(os.Getpid(), 1) // orphans come to our first thread
 	}
-	var children procfs.ChildList
-	list := func(pid, threads int) {
-		if children == nil {
-			children = procfs.Look()
-		}
-		c.unread = append(c.unread, slices.DeleteFunc(children(pid, threads), func(pid int) bool { return c.known[pid] })...)
-	}
-
-	stirred := all
-	c.members = slices.DeleteFunc(c.members, func(m *counted) bool {
-		cpu := cpuClock(m.PID)
-		if cpu == m.CPU && !all {
-			return false
-		}
-		stat, ok := procfs.ReadStat(m.PID)
-		if stirred = true; !ok || stat.Born != m.born {
-			delete(c.known, m.PID)
-			return true
-		}
-		m.update(stat, cpu)
-		list(m.PID, stat.Threads)
-		return false
-	})
-	self := os.Getpid()
-	if stirred {
-		list(self, 0) // orphans
-	}
-	for until := time.Now().Add(sampleBudget); len(c.unread) > 0 && time.Now().Before(until); c.unread = c.unread[1:] {
-		pid := c.unread[0]
-		cpu := cpuClock(pid)
-		if stat, ok := procfs.ReadStat(pid); ok && !c.known[pid] && (stat.Parent == self || c.known[stat.Parent]) {
-			m := &counted{Load: Load{PID: pid}, born: stat.Born, seen: now}
-			m.update(stat, cpu)
-			c.members, c.known[pid] = append(c.members, m), true
-			list(pid, stat.Threads)
-		}
-	}
+	c.admit(now)
 
 	c.loads = c.loads[:0]
 	for _, m := range c.members {
@@ -100,6 +71,57 @@ func (t *Tree) Sample() []Load {
 		c.loads = append(c.loads, m.Load)
 	}
 	return c.loads
+}
+
+// refresh reads the members that may have run, or all, and says whether there were any.
+func (c *census) refresh(now time.Time, all bool) (read bool) {
+	c.members = slices.DeleteFunc(c.members, func(m *counted) (gone bool) {
+		cpu := cpuClock(m.PID)
+		if cpu != m.CPU {
+			m.ran = now
+		} else if !all && now.Sub(m.ran) > LongestTick {
+			return false
+		}
+		read = true
+		stat, ok := procfs.ReadStat(m.PID)
+		if !ok || stat.Born != m.born {
+			delete(c.known, m.PID)
+			return true
+		}
+		m.update(stat, cpu)
+		c.list(m.PID, stat.Threads)
+		return false
+	})
+	return read
+}
+
+// list notes a process's new children.
+func (c *census) list(pid, threads int) {
+	if c.children == nil {
+		c.children = procfs.Look()
+	}
+	for _, child := range c.children(pid, threads) {
+		if !c.known[child] {
+			c.unread = append(c.unread, child)
+		}
+	}
+}
+
+// admit reads the new children, and theirs.
+func (c *census) admit(now time.Time) {
+	for until := time.Now().Add(sampleBudget); len(c.unread) > 0 && time.Now().Before(until); c.unread = c.unread[1:] {
+		pid := c.unread[0]
+		if c.known[pid] {
+			continue
+		}
+		cpu := cpuClock(pid)
+		if stat, ok := procfs.ReadStat(pid); ok && (c.known[stat.Parent] || stat.Parent == os.Getpid()) {
+			m := &counted{Load: Load{PID: pid}, born: stat.Born, seen: now, ran: now}
+			m.update(stat, cpu)
+			c.members, c.known[pid] = append(c.members, m), true
+			c.list(pid, stat.Threads)
+		}
+	}
 }
 
 // update takes a clock that was read before stat, so that a later change shows in it.
