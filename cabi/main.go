@@ -19,9 +19,10 @@ import (
 	"time"
 	"unsafe"
 
-	"github.com/pinfold-dev/pinfold/core"
+	"github.com/pinfold-dev/pinfold/internal/engine"
 	"github.com/pinfold-dev/pinfold/internal/protocol"
 	"github.com/pinfold-dev/pinfold/internal/service"
+	"github.com/pinfold-dev/pinfold/platform"
 )
 
 func main() {}
@@ -70,7 +71,7 @@ func pinfold_go_ready() {}
 //export pinfold_go_session_open
 func pinfold_go_session_open(out *C.pinfold_session) C.pinfold_status {
 	return guarded(func() C.pinfold_status {
-		*out = C.pinfold_session(sessions.add(service.NewSession(protocol.Config{Host: core.Host{Keeper: keeperPath}, BorrowsBodies: true})))
+		*out = C.pinfold_session(sessions.add(service.NewSession(protocol.Config{Host: engine.Host{Keeper: keeperPath}, BorrowsBodies: true, SharesDescriptors: true})))
 		return C.PINFOLD_OK
 	})
 }
@@ -88,7 +89,7 @@ func pinfold_go_session_close(handle C.pinfold_session) C.pinfold_status {
 			in.close()
 		}
 		if sessions.empty() {
-			core.CloseIdleKeepers()
+			platform.CloseIdleKeepers()
 		}
 		return C.PINFOLD_OK
 	})

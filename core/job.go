@@ -1,194 +1,154 @@
 package core
 
 import (
-	"cmp"
 	"context"
-	"strconv"
-	"sync"
-	"sync/atomic"
+	"errors"
+	"io"
+	"iter"
+	"regexp"
 	"syscall"
 	"time"
 
-	"github.com/pinfold-dev/pinfold/internal/output/spill"
-	"github.com/pinfold-dev/pinfold/platform"
+	"github.com/pinfold-dev/pinfold/internal/engine"
 )
 
 // Job is a command and all that it starts. Its methods are safe for concurrent
 // use. A Job that nobody waits for still frees all it holds when it ends.
-type Job struct {
-	spec      *Spec
-	modes     []platform.Mode
-	called    time.Time
-	spillPath string
-	// process is nil if the job was cancelled before its launch.
-	process *platform.Process
+type Job engine.Job
 
-	// streams and inputs are indexed by descriptor.
-	streams []*stream
-	inputs  []*input
-	// Each of these is nil unless the job needs it.
-	idle  *idleClock
-	ring  *ring
-	live  *liveQueue
-	spill *spill.File
+func (j *Job) inner() *engine.Job { return (*engine.Job)(j) }
 
-	// started guards pid and startErr, and done guards result. gone is closed
-	// when what the job kept has ended too, and guards keptCleanup.
-	started, done, gone chan struct{}
-	pid                 int
-	startErr            error
-	result              atomic.Pointer[Result]
-	keptCleanup         Cleanup
+// ID counts its Runner's jobs, from 1.
+func (j *Job) ID() int { return j.inner().ID() }
 
-	// reported is closed when the job's processes have ended, and only its last output is to come.
-	reported chan struct{}
-
-	// ending keeps a new deadline from reaching what the job has kept.
-	ending sync.Mutex
-	ended  bool
-
-	unwatchCaller, unwatchRunner func() bool
-	onGone                       func()
-}
-
-// AwaitStart returns when the command runs, or with the reason why it can't.
-// Only a Job from Launch needs it.
-func (j *Job) AwaitStart() error {
-	<-j.started
-	return j.startErr
-}
+// Command is the string that it runs, or its argv with spaces between.
+func (j *Job) Command() string { return j.inner().Command() }
 
 // PID is the command's process id, or zero if it was stopped before it ran. It
 // is for display: once the command has ended, the number may be a stranger's.
-func (j *Job) PID() int {
-	<-j.started
-	return j.pid
-}
+func (j *Job) PID() int { return j.inner().PID() }
+
+// Processes lists those of the job that live now.
+func (j *Job) Processes() ([]Process, error) { return j.inner().Processes() }
 
 // Done is closed when Wait would no longer block.
-func (j *Job) Done() <-chan struct{} { return j.done }
+func (j *Job) Done() <-chan struct{} { return j.inner().Done() }
 
 // Gone is closed when the job, and all that it kept, has ended.
-func (j *Job) Gone() <-chan struct{} { return j.gone }
+func (j *Job) Gone() <-chan struct{} { return j.inner().Gone() }
 
 // Wait returns the result, which all callers share. Cancelling ctx ends only
 // the wait. A job with live output that nobody reads may never end.
-func (j *Job) Wait(ctx context.Context) (*Result, error) {
-	if err := await(ctx, j.done); err != nil {
-		return nil, err
-	}
-	return j.result.Load(), j.startErr
-}
-
-// TakeResult is Wait for the only one who wants the output. Later results have
-// none, so that a process that the job keeps doesn't hold it in memory.
-func (j *Job) TakeResult(ctx context.Context) (*Result, error) {
-	result, err := j.Wait(ctx)
-	if result != nil {
-		bare := *result
-		bare.Stdout.Data, bare.Stderr.Data, bare.Extra = nil, nil, nil
-		j.result.Store(&bare)
-	}
-	return result, err
-}
+func (j *Job) Wait(ctx context.Context) (*Result, error) { return j.inner().Wait(ctx) }
 
 // Cancel begins to stop the job, and doesn't wait for that.
-func (j *Job) Cancel() { j.stop(Canceled) }
-
-// StopOptions override a job's own way of stopping.
-type StopOptions struct {
-	// Signal is the polite request, SIGTERM by default.
-	Signal syscall.Signal
-	// Grace replaces Spec.Grace. It can shorten a stop that is under way.
-	Grace *time.Duration
-}
+func (j *Job) Cancel() { j.inner().Cancel() }
 
 // Stop ends the job with outcome Canceled, unless it has another already, and
 // returns when it is gone. It also ends what the job has kept, and its result
 // then has the cleanup of that. Cancelling ctx ends only the wait.
 func (j *Job) Stop(ctx context.Context, options StopOptions) (*Result, error) {
-	sig, grace := cmp.Or(options.Signal, syscall.SIGTERM), normalGrace(*cmp.Or(options.Grace, j.spec.Grace))
-	if err := cmp.Or(checkSignal(sig), notNegative("grace", grace)); err != nil {
-		return nil, err
-	}
-	j.stopWith(Canceled, sig, grace)
-	if err := await(ctx, j.gone); err != nil {
-		return nil, err
-	}
-	if j.keptCleanup == "" {
-		return j.result.Load(), j.startErr
-	}
-	final := *j.result.Load()
-	final.Cleanup = j.keptCleanup
-	return &final, nil
+	return j.inner().Stop(ctx, options)
 }
 
 // Signal sends sig to every process of the job, parents first, and doesn't wait
 // for its delivery. It does nothing to a job that is gone.
-func (j *Job) Signal(sig syscall.Signal) error {
-	if err := cmp.Or(checkSignal(sig), j.AwaitStart()); err != nil || j.process == nil {
-		return err
-	}
-	return j.process.Signal(sig)
-}
+func (j *Job) Signal(sig syscall.Signal) error { return j.inner().Signal(sig, false) }
 
 // SetTimeout replaces the timeout with one that counts from now, or NoTimeout.
 // It does nothing to a job that has ended or is being stopped.
-func (j *Job) SetTimeout(timeout time.Duration) error {
-	if err := checkTimeout("timeout", timeout); err != nil {
-		return err
-	}
-	j.ending.Lock()
-	defer j.ending.Unlock()
-	if !j.ended {
-		j.process.SetDeadline(deadline(time.Now(), normalTimeout(timeout)))
-	}
-	return nil
+func (j *Job) SetTimeout(timeout time.Duration) error { return j.inner().SetTimeout(timeout) }
+
+// Write feeds stdin, which must be a Pipe, or types on the terminal. It blocks
+// until all is taken, and fails with EPIPE once nothing reads it.
+func (j *Job) Write(data []byte) (int, error) { return pipe{j.inner(), 0}.Write(data) }
+
+// WriteText is Write for a text, which is converted to Spec.Encoding.
+func (j *Job) WriteText(text string) error {
+	return j.inner().Send(engine.Write{Data: []byte(text), IsText: true}).Wait()
 }
 
-// Abandon closes the job's input pipes and discards its live output, so that a
-// job that nobody attends to can come to its end.
-func (j *Job) Abandon() {
-	j.Discard()
-	j.eachInput((*input).finish)
+// CloseStdin gives the command end of file, after all that was written. It doesn't wait for that.
+func (j *Job) CloseStdin() error { return pipe{j.inner(), 0}.Close() }
+
+// Input returns the pipe that the command reads on descriptor fd. The job's end closes it.
+func (j *Job) Input(fd int) (io.WriteCloser, error) {
+	if err := j.inner().CheckInput(fd); err != nil {
+		return nil, err
+	}
+	return pipe{j.inner(), fd}, nil
 }
 
-// ParseSignal takes a name such as "SIGINT" or "INT", or a number.
-func ParseSignal(name string) (syscall.Signal, error) {
-	sig := cmp.Or(platform.SignalNumber(name), platform.SignalNumber("SIG"+name))
-	if number, err := strconv.Atoi(name); err == nil && checkSignal(syscall.Signal(number)) == nil {
-		sig = syscall.Signal(number)
-	}
-	if sig == 0 {
-		return 0, badOption("signal", "%q is not one of this system's", name)
-	}
-	return sig, nil
+type pipe struct {
+	job *engine.Job
+	fd  int
 }
 
-func checkSignal(sig syscall.Signal) error {
-	if platform.SignalName(sig) == "" {
-		return badOption("signal", "%d is not one of this system's", int(sig))
+func (p pipe) Write(data []byte) (int, error) {
+	if err := p.job.Send(engine.Write{FD: p.fd, Data: data}).Wait(); err != nil {
+		return 0, err
 	}
-	return nil
+	return len(data), nil
 }
 
-// await prefers an event that has happened to a context that has ended.
-func await(ctx context.Context, event <-chan struct{}) error {
-	select {
-	case <-event:
-	case <-ctx.Done():
-		if !happened(event) {
-			return ctx.Err()
+func (p pipe) Close() error {
+	p.job.CloseInput(p.fd)
+	return p.job.CheckInput(p.fd)
+}
+
+// Press types keys by name, such as "ctrl+c", "up" and "enter", as the program's
+// present modes want them. If one name is bad, none is typed.
+func (j *Job) Press(keys ...string) error { return j.inner().Press(keys).Wait() }
+
+// Resize changes the terminal's size. It is harmless after the end.
+func (j *Job) Resize(cols, rows int) error { return j.inner().Resize(cols, rows) }
+
+// Screen is what a person would see on the terminal, also after the end.
+func (j *Job) Screen() (Screen, error) { return j.inner().Screen() }
+
+// Progress is how a model follows a job. It returns when the job ends, when it
+// waits for input, or after the wait. If ctx ends first, it takes no output.
+func (j *Job) Progress(ctx context.Context, options ProgressOptions) (*Progress, error) {
+	return j.inner().Progress(ctx, options)
+}
+
+// Read returns the output since cursor, which is zero at first, and never
+// waits. It reaches back 1 MiB.
+func (j *Job) Read(cursor int64) (Reading, error) { return j.inner().Read(cursor) }
+
+// WaitFor returns when stdout or stderr has text, at or after cursor. It sees
+// what Read can still reach, and all that comes while it waits. If the job is
+// gone first, its error wraps ErrEnded, and has the exit status and the last lines.
+func (j *Job) WaitFor(ctx context.Context, text string, cursor int64) (Match, error) {
+	return j.inner().WaitFor(ctx, text, cursor)
+}
+
+// WaitForPattern is WaitFor with a regular expression. A match can span 4 KiB
+// of lines, or one line of 64 KiB, and is tried on an unfinished line too.
+// It fails if one search of the output takes over 10 s.
+func (j *Job) WaitForPattern(ctx context.Context, expression *regexp.Regexp, cursor int64) (Match, error) {
+	return j.inner().WaitForPattern(ctx, expression, cursor)
+}
+
+// Next returns the oldest live output of the descriptors given, or of all that
+// are live. It returns io.EOF when those have ended and all has been read.
+// Output that has arrived is returned even if ctx has ended.
+func (j *Job) Next(ctx context.Context, fds ...int) (Chunk, error) {
+	return j.inner().Next(ctx, fds, 0)
+}
+
+// Chunks ranges over Next. Leaving the loop early discards nothing.
+func (j *Job) Chunks(ctx context.Context, fds ...int) iter.Seq2[Chunk, error] {
+	return func(yield func(Chunk, error) bool) {
+		for {
+			chunk, err := j.Next(ctx, fds...)
+			if errors.Is(err, io.EOF) || !yield(chunk, err) || err != nil {
+				return
+			}
 		}
 	}
-	return nil
 }
 
-func happened(event <-chan struct{}) bool {
-	select {
-	case <-event:
-		return true
-	default:
-		return false
-	}
-}
+// Discard ends the live output of the descriptors given, or of all, so that it
+// no longer holds the job back. It is still captured for the result.
+func (j *Job) Discard(fds ...int) { j.inner().Discard(fds...) }

@@ -3,10 +3,12 @@ package wasmhost
 import (
 	"context"
 	"maps"
+	"runtime"
 	"slices"
 	"time"
 
 	"github.com/pinfold-dev/pinfold/core"
+	"github.com/pinfold-dev/pinfold/internal/engine"
 	"github.com/pinfold-dev/pinfold/internal/protocol"
 	"github.com/pinfold-dev/pinfold/platform"
 )
@@ -20,47 +22,62 @@ const (
 func deny(format string, args ...any) error { return onWire(denial(format, args...)) }
 
 // admit is the policy. It refuses a request, or changes it to what is granted.
-func (i *instance) admit(r *protocol.Request) error {
+func (i *instance) admit(x *protocol.Exchange, r protocol.Request) error {
 	g := i.plugin.grants
 	switch {
-	case r.ID == 0:
+	case x.ID == 0:
 		return protocol.Errorf(protocol.KindInvalid, "a plugin's request needs an id")
-	case r.Host != nil:
+	case x.Host != nil:
 		return deny("a plugin can't describe the host")
-	case r.Runner != 0:
-		return deny("a plugin never gets a Runner")
 	}
-	if field := unknownInRequest.setIn(r); field != "" {
+	switch field := unknownField(r, isRequestField); field {
+	case "":
+	case "Runner":
+		return deny("a plugin never gets a Runner")
+	default:
 		return deny("no policy grants the request's field %s", field)
 	}
-	switch r.Op {
-	case "run", "start":
-		return i.admitLaunch(r)
-	case "capabilities":
+	switch r := r.(type) {
+	case *protocol.Run:
+		return i.admitLaunch(x, &r.Launch, true, r.Document)
+	case *protocol.Start:
+		return i.admitLaunch(x, &r.Launch, r.AsRun, false)
+	case *protocol.Capabilities:
 		if !g.shell && len(g.commands) == 0 {
 			return deny("capabilities runs a job, and the policy has no exec.allow or exec.shell")
 		}
-		r.Caller = i.turn.host
-		return nil
-	case "job.set_timeout":
-		r.CapTimeout(max(time.Until(i.gate.deadlines[r.Job].at), time.Nanosecond))
-		return nil
-	case "job.stop":
-		r.CapGrace(milliseconds(g.limits.MaxGraceMs))
-		return nil
-	case "hello", "cancel", "render", "job.wait", "job.signal", "job.write",
-		"job.close_input", "job.next", "job.discard", "job.read", "job.wait_for", "job.drop":
-		return nil
+		x.Caller = i.turn.host
+	case *protocol.JobSetTimeout:
+		if r.Timeout.Value != nil {
+			r.Timeout.Value = new(min(*r.Timeout.Value, max(time.Until(i.gate.deadlines[r.Job].at), time.Nanosecond)))
+		}
+	case *protocol.JobStop:
+		if r.Grace != nil {
+			r.Grace = new(min(*r.Grace, protocol.Duration(milliseconds(g.limits.MaxGraceMs))))
+		}
+	case *protocol.Hello, *protocol.Cancel, *protocol.Render, *protocol.JobWait, *protocol.JobSignal, *protocol.JobWrite,
+		*protocol.JobCloseInput, *protocol.JobNext, *protocol.JobDiscard, *protocol.JobRead, *protocol.JobWaitFor, *protocol.JobDrop:
+	default:
+		return deny("no policy grants the request %s", x.Op)
 	}
-	return deny("no policy grants the request %s", r.Op)
+	return nil
 }
 
-func (i *instance) admitLaunch(r *protocol.Request) (err error) {
+func (i *instance) admitLaunch(x *protocol.Exchange, r *protocol.Launch, asRun, document bool) (err error) {
 	g, gate := i.plugin.grants, i.gate
 	if r.Spec == nil {
 		return protocol.Errorf(protocol.KindInvalid, "spec is missing")
 	}
-	spec := r.Spec.WithDefaults(r.Op == "run" || r.AsRun)
+	switch field := unknownField(r.Spec, isSpecField); field {
+	case "":
+	case "Shell":
+		return deny("a plugin can't choose the shell; exec.shell_program does")
+	case "KeeperPath":
+		return deny("a plugin never gets keeper_path")
+	default:
+		return deny("no policy grants the option %s", field)
+	}
+	spec := engine.Complete(r.Spec.Spec, core.Spec{Unattended: new(false)}, asRun)
 	if err := g.checkOptions(&spec); err != nil {
 		return err
 	}
@@ -71,11 +88,11 @@ func (i *instance) admitLaunch(r *protocol.Request) (err error) {
 		return err
 	}
 	spec.OpenCwd = gate.cwd
-	spec.Host = i.turn.host.Narrow(func(name string) bool { return g.env[platform.EnvKey(name)] })
+	x.Caller = i.turn.host.Narrow(func(name string) bool { return g.env[platform.EnvKey(name)] })
 	spec.Timeout = new(min(*spec.Timeout, milliseconds(g.limits.MaxTimeoutMs)))
 	spec.Grace = new(min(*spec.Grace, milliseconds(g.limits.MaxGraceMs)))
 	spec.MaxOutputBytes = new(min(*spec.MaxOutputBytes, g.limits.MaxOutputBytes))
-	if r.Document {
+	if document {
 		// The host would escape, to six times its size, what the guest can never take.
 		spec.MaxOutputBytes = new(min(*spec.MaxOutputBytes, g.limits.MemoryMB<<20))
 	}
@@ -86,7 +103,7 @@ func (i *instance) admitLaunch(r *protocol.Request) (err error) {
 	if gate.reserved = i.plugin.jobs.reserve(g.limits.MaxJobs); !gate.reserved {
 		return deny("limits.max_jobs is %d, and that many are running", g.limits.MaxJobs)
 	}
-	r.Spec, r.Launched = &spec, func(job *core.Job) {
+	r.Spec.Spec, r.Launched = spec, func(job *engine.Job) {
 		gate.reserved = false
 		i.plugin.jobs.settle(job)
 		longest := milliseconds(g.limits.MaxTimeoutMs)
@@ -104,7 +121,7 @@ func (i *instance) admitLaunch(r *protocol.Request) (err error) {
 // endKept bounds what a job keeps, which its own timeout doesn't.
 // Race: it waits for the result first, so a job that is timing out keeps that
 // outcome. Stop does nothing to a job that is gone.
-func endKept(job *core.Job, overdue <-chan time.Time) {
+func endKept(job *engine.Job, overdue <-chan time.Time) {
 	select {
 	case <-job.Gone():
 	case <-overdue:
@@ -114,15 +131,6 @@ func endKept(job *core.Job, overdue <-chan time.Time) {
 }
 
 func (g *grants) checkOptions(spec *core.Spec) error {
-	switch field := unknownInSpec.setIn(spec); field {
-	case "":
-	case "Shell":
-		return deny("a plugin can't choose the shell; exec.shell_program does")
-	case "KeeperPath":
-		return deny("a plugin never gets keeper_path")
-	default:
-		return deny("no policy grants the option %s", field)
-	}
 	for _, mode := range []core.Stdio{spec.Stdin, spec.Stdout, spec.Stderr} {
 		if mode != core.Pipe && mode != core.Null && mode != "" {
 			return deny("stdin, stdout and stderr can be pipe or null, and never %.40s", mode)
@@ -148,7 +156,9 @@ func (g *grants) chooseProgram(spec *core.Spec) error {
 		if !g.shell {
 			return deny("a command string needs exec.shell")
 		}
-		spec.Shell = g.shellProgram
+		if spec.Shell = g.shellProgram; spec.Shell == "" && runtime.GOOS != "windows" {
+			spec.Shell = "/bin/sh"
+		}
 		if spec.Argv == nil {
 			return nil
 		}

@@ -12,6 +12,7 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"github.com/pinfold-dev/pinfold/core"
+	"github.com/pinfold-dev/pinfold/internal/engine"
 )
 
 func TestWaysAroundThePolicyAreRefused(t *testing.T) {
@@ -114,9 +115,8 @@ func TestAFieldAddedLaterIsDenied(t *testing.T) {
 		Command string
 		RunAs   *string
 	}
-	unknown := unknownFields[laterSpec]{known: isSpecField}
-	require.Empty(t, unknown.setIn(&laterSpec{Command: "ls"}))
-	require.Equal(t, "RunAs", unknown.setIn(&laterSpec{Command: "ls", RunAs: new("")}))
+	require.Empty(t, unknownField(&laterSpec{Command: "ls"}, isSpecField))
+	require.Equal(t, "RunAs", unknownField(&laterSpec{Command: "ls", RunAs: new("")}, isSpecField))
 
 	// The real Spec has such fields: those that no request can set today.
 	var denied []string
@@ -125,10 +125,8 @@ func TestAFieldAddedLaterIsDenied(t *testing.T) {
 			denied = append(denied, field.Name)
 		}
 	}
-	require.ElementsMatch(t, []string{"Program", "Shell", "OpenCwd", "KeeperPath", "Host"}, denied,
+	require.ElementsMatch(t, []string{"Program", "Shell", "OpenCwd", "KeeperPath", "Unattended", "Files", "Pty", "Sandbox", "MaxMemoryBytes", "MaxCPUTime", "MaxProcesses", "MaxFileBytes"}, denied,
 		"decide whether plugins may set the new field, and add it here or to isSpecField")
-	spec := core.Spec{Argv: []string{"ls"}, Program: "/bin/sh"}.WithDefaults(true)
-	require.EqualError(t, (&grants{}).checkOptions(&spec), "denied: no policy grants the option Program")
 }
 
 func TestCommandsInheritOnlyWhatIsListed(t *testing.T) {
@@ -146,7 +144,7 @@ func TestCommandsInheritOnlyWhatIsListed(t *testing.T) {
 	request := w.spec(nil, "env", "cwd")
 	request["id"], request["op"] = 1, "run"
 	require.NoError(t, os.Mkdir(filepath.Join(w.dir, "later"), 0o700))
-	host := core.Host{Dir: filepath.Join(w.dir, "later"), Env: []string{"SHARED=at the call"}}
+	host := engine.Host{Dir: filepath.Join(w.dir, "later"), Env: []string{"SHARED=at the call"}}
 	answer, err := w.CallFrom(context.Background(), host, "send", []byte(encode(object{"json": encode(request)})))
 	require.NoError(t, err)
 	require.Regexp(t, `SHARED=at the call.*later\\n`, string(answer))

@@ -1,17 +1,16 @@
 package wasmhost
 
 import (
-	"context"
 	"slices"
 	"sync"
 
-	"github.com/pinfold-dev/pinfold/core"
+	"github.com/pinfold-dev/pinfold/internal/engine"
 )
 
 // census counts the jobs of all of a plugin's instances, dropped ones too.
 type census struct {
 	mutex    sync.Mutex
-	jobs     []*core.Job
+	jobs     []*engine.Job
 	reserved int
 }
 
@@ -27,7 +26,7 @@ func (c *census) reserve(limit int64) bool {
 	return true
 }
 
-func (c *census) settle(job *core.Job) {
+func (c *census) settle(job *engine.Job) {
 	c.mutex.Lock()
 	defer c.mutex.Unlock()
 	c.reserved--
@@ -36,19 +35,4 @@ func (c *census) settle(job *core.Job) {
 	}
 }
 
-// isOver also looks at the result, because a guest may have that a moment
-// before Gone is closed, and must then find the place free.
-func isOver(job *core.Job) bool {
-	select {
-	case <-job.Gone():
-		return true
-	default:
-	}
-	select {
-	case <-job.Done():
-		result, err := job.Wait(context.Background())
-		return err != nil || result.Cleanup != core.Kept
-	default:
-		return false
-	}
-}
+func isOver(job *engine.Job) bool { return engine.Happened(job.Gone()) }

@@ -1,36 +1,16 @@
 package wasmhost
 
-import (
-	"reflect"
-	"sync"
+import "reflect"
 
-	"github.com/pinfold-dev/pinfold/core"
-	"github.com/pinfold-dev/pinfold/internal/protocol"
-)
-
-// unknownFields are those of a struct that the policy doesn't know.
-type unknownFields[T any] struct {
-	once   sync.Once
-	known  func(name string) bool
-	fields []reflect.StructField
-}
-
-var (
-	unknownInRequest = unknownFields[protocol.Request]{known: isRequestField}
-	unknownInSpec    = unknownFields[core.Spec]{known: isSpecField}
-)
-
-// setIn names one that value sets, if there is one.
-func (u *unknownFields[T]) setIn(value *T) string {
-	u.once.Do(func() {
-		for field := range reflect.TypeFor[T]().Fields() {
-			if field.IsExported() && !u.known(field.Name) {
-				u.fields = append(u.fields, field)
+// unknownField names a field that the policy doesn't know, and that the struct
+// which value points to sets, if there is one.
+func unknownField(value any, known func(name string) bool) string {
+	for field, set := range reflect.Indirect(reflect.ValueOf(value)).Fields() {
+		if field.Anonymous {
+			if name := unknownField(set.Addr().Interface(), known); name != "" {
+				return name
 			}
-		}
-	})
-	for _, field := range u.fields {
-		if !reflect.ValueOf(value).Elem().FieldByIndex(field.Index).IsZero() {
+		} else if !known(field.Name) && !set.IsZero() {
 			return field.Name
 		}
 	}
@@ -39,8 +19,8 @@ func (u *unknownFields[T]) setIn(value *T) string {
 
 func isRequestField(name string) bool {
 	switch name {
-	case "Envelope", "Job", "Target", "AsRun", "Canceled", "Document", "Timeout", "Grace", "Signal", "FD", "FDs", "Cursor",
-		"Text", "Pattern", "Result", "Options", "Spec", "Body", "Hold":
+	case "ID", "Op", "Job", "Target", "AsRun", "Canceled", "Document", "Timeout", "Grace", "Signal", "FD", "FDs", "Cursor",
+		"Text", "Pattern", "Result", "MaxBytes", "Spec":
 		return true
 	}
 	return false
@@ -52,7 +32,7 @@ func isSpecField(name string) bool {
 	switch name {
 	case "Command", "Argv", "Cwd", "Env", "Stdin", "Stdout", "Stderr", "ExtraPipes", "OnLeftovers", "Spill": // checked
 	case "Timeout", "Grace", "MaxOutputBytes": // capped
-	case "InheritEnv", "Input", "Merge", "IdleTimeout", "Until", "MaxOutputLines", "Truncate", "OnOverflow",
+	case "InheritEnv", "Input", "InputIsText", "Merge", "IdleTimeout", "Until", "MaxOutputLines", "Truncate", "OnOverflow",
 		"MaxSpillBytes", "Encoding", "Clean", "Live", "LiveAll", "LiveFormat", "Require": // harmless
 	default:
 		return false

@@ -13,7 +13,7 @@ import (
 	"strings"
 	"syscall"
 
-	"github.com/pinfold-dev/pinfold/core"
+	"github.com/pinfold-dev/pinfold/internal/engine"
 	"github.com/pinfold-dev/pinfold/internal/hostpath"
 	"github.com/pinfold-dev/pinfold/platform"
 )
@@ -48,7 +48,7 @@ type folder struct {
 	writable bool
 }
 
-func resolve(policy *Policy, host core.Host) (*grants, error) {
+func resolve(policy *Policy, host engine.Host) (*grants, error) {
 	var p Policy
 	if policy != nil {
 		p = *policy
@@ -74,7 +74,7 @@ func nameSet(names []string) map[string]bool {
 	return set
 }
 
-func (g *grants) open(p *Policy, host core.Host) error {
+func (g *grants) open(p *Policy, host engine.Host) error {
 	base, err := absolute(host.Dir, p.Dir)
 	if err != nil {
 		return err
@@ -155,7 +155,7 @@ func (f folder) inside(name string) (string, bool) {
 	return relative, err == nil && filepath.IsLocal(relative)
 }
 
-func (g *grants) findProgram(name, base string, host core.Host) (string, error) {
+func (g *grants) findProgram(name, base string, host engine.Host) (string, error) {
 	found, err := lookUp(name, base, host)
 	if err != nil {
 		return "", err
@@ -168,7 +168,7 @@ func (g *grants) findProgram(name, base string, host core.Host) (string, error) 
 }
 
 // lookUp skips the relative entries of PATH, which mean wherever the host is.
-func lookUp(name, base string, host core.Host) (string, error) {
+func lookUp(name, base string, host engine.Host) (string, error) {
 	if filepath.Base(name) != name {
 		name, err := absolute(base, name)
 		if err != nil {
@@ -186,7 +186,7 @@ func lookUp(name, base string, host core.Host) (string, error) {
 	return "", fmt.Errorf("the program %q is not in PATH", name)
 }
 
-func variable(host core.Host, name string) string {
+func variable(host engine.Host, name string) string {
 	if host.Env == nil {
 		return os.Getenv(name)
 	}

@@ -16,7 +16,7 @@ import (
 	"github.com/tetratelabs/wazero/experimental/sysfs"
 	"github.com/tetratelabs/wazero/sys"
 
-	"github.com/pinfold-dev/pinfold/core"
+	"github.com/pinfold-dev/pinfold/internal/engine"
 	"github.com/pinfold-dev/pinfold/internal/protocol"
 	"github.com/pinfold-dev/pinfold/wasmhost/internal/meter"
 	"github.com/pinfold-dev/pinfold/wasmhost/internal/mount"
@@ -40,7 +40,7 @@ type instance struct {
 // turn is what an instance knows of the call that it serves.
 type turn struct {
 	ctx  context.Context
-	host core.Host
+	host engine.Host
 	tool string
 	// message is what the guest's next read copies: two parts, each in pieces.
 	message [2][][]byte

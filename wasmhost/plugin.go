@@ -14,7 +14,7 @@ import (
 
 	"github.com/go-json-experiment/json/jsontext"
 
-	"github.com/pinfold-dev/pinfold/core"
+	"github.com/pinfold-dev/pinfold/internal/engine"
 )
 
 // Options are the embedder's choices other than the policy.
@@ -32,7 +32,7 @@ type Options struct {
 	// NoCache compiles the module anew, and writes nothing.
 	NoCache bool
 	// Host is the caller at the load and at each Call. The default is this process.
-	Host core.Host
+	Host engine.Host
 }
 
 // Plugin is a loaded module. Its methods may be called from any goroutine.
@@ -130,7 +130,7 @@ func (p *Plugin) Call(ctx context.Context, tool string, arguments []byte) ([]byt
 }
 
 // CallFrom is Call with the directory and environment of another host.
-func (p *Plugin) CallFrom(ctx context.Context, host core.Host, tool string, arguments []byte) ([]byte, error) {
+func (p *Plugin) CallFrom(ctx context.Context, host engine.Host, tool string, arguments []byte) ([]byte, error) {
 	if !slices.ContainsFunc(p.tools, func(t Tool) bool { return t.Name == tool }) {
 		names := make([]string, len(p.tools))
 		for n, t := range p.tools {

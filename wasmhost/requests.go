@@ -8,7 +8,7 @@ import (
 
 	"github.com/go-json-experiment/json"
 
-	"github.com/pinfold-dev/pinfold/core"
+	"github.com/pinfold-dev/pinfold/internal/engine"
 	"github.com/pinfold-dev/pinfold/internal/protocol"
 )
 
@@ -31,15 +31,15 @@ type gate struct {
 }
 
 type deadline struct {
-	job *core.Job
+	job *engine.Job
 	at  time.Time
 }
 
 func (i *instance) newGate() *gate {
-	session := protocol.NewSession(protocol.Config{BorrowsBodies: true, Admit: func(r *protocol.Request) error {
-		refusal := i.admit(r)
+	session := protocol.NewSession(protocol.Config{BorrowsBodies: true, Admit: func(x *protocol.Exchange, r protocol.Request) error {
+		refusal := i.admit(x, r)
 		i.gate.judged, i.gate.refusal = true, refusal
-		i.audit(r.Op, refusal)
+		i.audit(x.Op, refusal)
 		return refusal
 	}})
 	return &gate{session: session, close: sync.OnceFunc(session.Close), deadlines: map[uint64]deadline{}}

@@ -10,6 +10,8 @@ import (
 	"time"
 
 	"github.com/pinfold-dev/pinfold/core"
+	"github.com/pinfold-dev/pinfold/internal/engine"
+	"github.com/pinfold-dev/pinfold/platform"
 )
 
 // stopSignals are those that end this program in good order.
@@ -41,23 +43,38 @@ func watchInterrupts() *interrupts {
 	return i
 }
 
+// watchParent makes the parent's death count as a hang-up.
+func (i *interrupts) watchParent() error {
+	parent, err := platform.WatchHost(os.Getppid(), [3]*os.File{})
+	if err == nil {
+		go func() {
+			<-parent.Gone()
+			if i.first() == 0 { // a stop that is under way keeps its grace
+				i.signals <- syscall.SIGHUP
+			}
+		}()
+	}
+	return err
+}
+
 // forwardTo stops the job at the first signal, and kills it at the second. Once it
 // is gone, a signal ends this program, which may be stuck printing.
-func (i *interrupts) forwardTo(job *core.Job) {
+func (i *interrupts) forwardTo(job *engine.Job, beforeExit func()) {
 	go func() {
 		for sig := range i.signals {
 			repeated := !i.received.CompareAndSwap(0, int32(sig.(syscall.Signal)))
 			select {
 			case <-job.Gone():
+				beforeExit()
 				os.Exit(exitSignalBase + int(i.first()))
 			default:
 			}
 			switch {
 			case repeated:
-				go job.Stop(context.Background(), core.StopOptions{Grace: new(time.Duration(0))}) //nolint:errcheck // run reports the result
+				_ = job.BeginStop(core.StopOptions{Grace: new(time.Duration(0))}) // the options are good
 			case sig == syscall.SIGINT && runtime.GOOS == "windows":
 				// A command on our console has got this Ctrl-C too, and needs its grace.
-				go job.Stop(context.Background(), core.StopOptions{Signal: syscall.SIGINT}) //nolint:errcheck // likewise
+				_ = job.BeginStop(core.StopOptions{Signal: syscall.SIGINT})
 			default:
 				job.Cancel()
 			}

@@ -68,8 +68,7 @@ func failureCode(err error) exitCode {
 
 // printLine prints a document that may have failed to encode.
 func printLine(document []byte, err error) error {
-	// In pieces: Wine kills a process that is inspected during a longer write.
-	for piece := range slices.Chunk(append(document, '\n'), 32<<10) {
+	for piece := range slices.Chunk(append(document, '\n'), pieceSize) {
 		if err == nil {
 			_, err = os.Stdout.Write(piece)
 		}

@@ -13,13 +13,14 @@ import (
 	"github.com/spf13/pflag"
 
 	"github.com/pinfold-dev/pinfold/core"
+	"github.com/pinfold-dev/pinfold/internal/engine"
 	"github.com/pinfold-dev/pinfold/internal/protocol"
 )
 
 // runRequest is one `pinfold run`.
 type runRequest struct {
-	spec           core.Spec
-	asJSON, render bool
+	spec                          core.Spec
+	asJSON, render, dieWithParent bool
 }
 
 func runCommand() *cobra.Command {
@@ -37,7 +38,9 @@ Exits with the command's code, 124 on a timeout, 125 for pinfold's own failure,
 		Example: `  pinfold run --timeout 30s -- npm test
   pinfold run --timeout 30s --json -c 'npm test'
   pinfold run --timeout none --idle-timeout 5m -- make
-  pinfold run --render --clean --max-output-lines 200 --spill build.log -- cargo build`,
+  pinfold run --render --spill build.log -- cargo build
+  pinfold run --sandbox --max-memory-bytes 2000000000 -- make test
+  pinfold run --pty --timeout none -- vim notes.txt`,
 		DisableFlagsInUseLine: true,
 		RunE: func(_ *cobra.Command, args []string) error {
 			if len(args) > 0 {
@@ -51,7 +54,9 @@ Exits with the command's code, 124 on a timeout, 125 for pinfold's own failure,
 	flags.SortFlags = false
 	flags.BoolVar(&r.asJSON, "json", false, "print only the result, as one JSON object")
 	flags.BoolVar(&r.render, "render", false, "print only the result, as text for a model")
-	bindSpec(flags, &r.spec)
+	flags.BoolVar(&r.dieWithParent, "die-with-parent", false, "stop the job when pinfold's parent dies, and have no default timeout")
+	flags.StringVarP(&r.spec.Command, "command", "c", "", "a `string` for the shell to run, in place of an argv")
+	bindOptions(flags, &r.spec)
 	cmd.SetFlagErrorFunc(func(_ *cobra.Command, err error) error {
 		// Parsing stopped at the bad flag, which may have come before --json.
 		own := os.Args
@@ -80,23 +85,32 @@ func (r *runRequest) run() error {
 	if r.asJSON && r.render {
 		return protocol.Errorf(protocol.KindInvalid, "--json and --render can't both be given")
 	}
-	if r.spec.Input == nil {
-		r.spec.Stdin = cmp.Or(r.spec.Stdin, core.Inherit)
-	}
 	printsAtEnd := r.asJSON || r.render || r.limitsOutput()
-	if !printsAtEnd {
-		r.streamThrough()
+	r.chooseDefaults(printsAtEnd)
+	var terminal ownTerminal
+	if r.hasTerminal() {
+		terminal = newOwnTerminal(&r.spec, !printsAtEnd)
 	}
 
-	runner, _ := core.NewRunner(core.Spec{}) // no defaults can't be bad ones
-	defer runner.Close()
 	// First, since a signal that we didn't watch for would end us before the job.
 	interrupts := watchInterrupts()
-	job, err := runner.Launch(context.Background(), r.spec, core.LaunchMode{AsRun: true})
+	if r.dieWithParent {
+		if err := interrupts.watchParent(); err != nil {
+			return err
+		}
+	}
+	restore := terminal.takeOver()
+	defer restore()
+	runner, _ := engine.NewRunner(core.Spec{}, engine.Host{}, nil) // no defaults can't be bad ones
+	defer runner.Close()
+	job, err := runner.Launch(context.Background(), r.spec, engine.Call{AsRun: !r.hasTerminal(), Relayed: terminal.shown})
 	if err != nil {
 		return err
 	}
-	interrupts.forwardTo(job)
+	interrupts.forwardTo(job, restore)
+	if r.hasTerminal() {
+		terminal.connect(job, &r.spec)
+	}
 	var output relay
 	relayed := inBackground(func() error {
 		if !r.spec.LiveAll {
@@ -110,18 +124,22 @@ func (r *runRequest) run() error {
 	}
 	runner.Close() // before printing, which SIGPIPE may end
 
-	// As under timeout(1), a reader that has stalled can't hold up a stopped command.
-	mayGiveUp := !printsAtEnd && (!endedByItself(result) || interrupts.first() != 0)
+	// The job is gone, so the reader may take its time, unless a signal has asked us to go.
+	mayGiveUp := interrupts.first() != 0
 	dropped, relayErr := output.await(relayed, mayGiveUp)
 	if errors.Is(relayErr, syscall.EPIPE) {
 		return exitCode(exitSignalBase + syscall.SIGPIPE)
 	}
+	restore()
 	_, err = output.await(inBackground(func() error {
+		if result.Outcome != core.Exited {
+			terminal.resetModes(job)
+		}
 		if dropped {
 			fmt.Fprintln(os.Stderr, "pinfold: the reader has stalled, so the rest of the output is dropped")
 		}
 		return r.print(result, printsAtEnd)
-	}), mayGiveUp)
+	}), mayGiveUp && !printsAtEnd)
 	if err := cmp.Or(relayErr, err); err != nil {
 		return err
 	}
@@ -129,6 +147,30 @@ func (r *runRequest) run() error {
 		return exitCode(exitSignalBase + sig)
 	}
 	return resultCode(result)
+}
+
+func (r *runRequest) hasTerminal() bool { return r.spec.Pty != nil && !r.spec.Pty.Off }
+
+// chooseDefaults sets those in which the command line differs from the library.
+func (r *runRequest) chooseDefaults(printsAtEnd bool) {
+	spec := &r.spec
+	spec.InputIsText = true
+	if spec.Timeout == nil {
+		if spec.Timeout = new(engine.RunTimeout); r.dieWithParent {
+			spec.Timeout = new(core.NoTimeout)
+		}
+	}
+	if spec.Input == nil {
+		spec.Stdin = cmp.Or(spec.Stdin, core.Inherit)
+	}
+	if r.hasTerminal() && spec.Stdin == core.Inherit {
+		spec.Stdin = core.Pipe // which our own stdin feeds
+	} else if r.hasTerminal() {
+		spec.Stdin = core.Null
+	}
+	if !printsAtEnd {
+		r.streamThrough()
+	}
 }
 
 func (r *runRequest) limitsOutput() bool {
@@ -141,7 +183,7 @@ func (r *runRequest) limitsOutput() bool {
 func (r *runRequest) streamThrough() {
 	spec := &r.spec
 	converts := spec.Encoding != "" && spec.Encoding != "bytes" || spec.Clean != nil && *spec.Clean
-	watches := spec.IdleTimeout != nil || spec.Spill != nil || spec.Until == core.UntilEOF
+	watches := spec.IdleTimeout != nil || spec.Spill != nil || spec.Until == core.UntilEOF || r.hasTerminal()
 	if !converts && !watches && spec.Stdout != core.Pipe && spec.Stderr != core.Pipe {
 		spec.Stdout = cmp.Or(spec.Stdout, core.Inherit)
 		if spec.Merge == nil || !*spec.Merge {
@@ -167,7 +209,7 @@ func (r *runRequest) print(result *core.Result, withOutput bool) (err error) {
 		_, errErr := os.Stderr.Write(result.Stderr.Data)
 		err = cmp.Or(outErr, errErr)
 	}
-	if !endedByItself(result) || len(result.Leftovers) > 0 {
+	if !endedByItself(result) || len(result.Leftovers) > 0 && result.Outlived {
 		fmt.Fprintln(os.Stderr, "pinfold: the command", result.Summary())
 	}
 	if spill := result.Spill; spill != nil && (spill.Err != nil || spill.Capped) {

@@ -8,6 +8,7 @@ import (
 	"io"
 	"os"
 	"os/exec"
+	"path/filepath"
 	"slices"
 	"strconv"
 	"strings"
@@ -16,8 +17,6 @@ import (
 	"time"
 
 	"github.com/stretchr/testify/require"
-
-	"github.com/pinfold-dev/pinfold/core"
 )
 
 // TestMain lets the test binary play the CLI.
@@ -96,35 +95,63 @@ func TestASignalStopsTheJobPolitely(t *testing.T) {
 	}
 }
 
-func TestAStalledReaderDoesNotHoldUpATimeout(t *testing.T) {
-	for name, flags := range map[string][]string{"relayed": {"--idle-timeout", "30"}, "inherited": nil} {
-		t.Run(name, func(t *testing.T) {
-			t.Parallel()
-			unread, output, err := os.Pipe()
-			require.NoError(t, err)
-			defer output.Close()
-			defer unread.Close()
-			defer time.AfterFunc(30*time.Second, func() { unread.Close() }).Stop()
-			cmd := pinfold(t, slices.Concat([]string{"run", "--timeout", ".5"}, flags, []string{"yes"})...)
-			cmd.Stdout, cmd.Stderr = output, output
-			_ = cmd.Run()
-			require.Equal(t, exitTimedOut, cmd.ProcessState.ExitCode())
-		})
-	}
+func TestASlowReaderGetsAllOfAJobThatTimedOut(t *testing.T) {
+	t.Parallel()
+	cmd := pinfold(t, "run", "--timeout", "1", "--clean", "-c", "head -c 300000 /dev/zero | tr '\\0' x; echo $$ >pid; exec sleep 30")
+	pipe, err := cmd.StdoutPipe()
+	require.NoError(t, err)
+	require.NoError(t, cmd.Start())
+	awaitGone(t, filepath.Join(cmd.Dir, "pid"))
+	time.Sleep(readerPatience + readerPatience/2) // the reader's slowness is the input
+	all, _ := io.ReadAll(pipe)
+	_ = cmd.Wait()
+	require.Len(t, all, 300000)
+	require.Equal(t, exitTimedOut, cmd.ProcessState.ExitCode())
 }
 
-func TestDurations(t *testing.T) {
-	for text, want := range map[string]time.Duration{
-		"30": 30 * time.Second, "1.5m": 90 * time.Second, "1m30s": 90 * time.Second, "250ms": 250 * time.Millisecond,
-		"100us": 100 * time.Microsecond, "2d": 48 * time.Hour, "0": 0,
-		"none": core.NoTimeout, "inf": core.NoTimeout, "9007199254740992ms": core.NoTimeout, "1e999": core.NoTimeout,
-	} {
-		got, err := parseDuration(text)
-		require.NoError(t, err, text)
-		require.Equal(t, want, got, text)
-	}
-	for _, text := range []string{"", "NaN", "s", "5 s", "1,5"} {
-		_, err := parseDuration(text)
-		require.Error(t, err, text)
-	}
+// awaitPID returns the number in a file, once it is there.
+func awaitPID(t *testing.T, file string) (pid int) {
+	require.Eventually(t, func() bool {
+		text, _ := os.ReadFile(file)
+		pid, _ = strconv.Atoi(strings.TrimSpace(string(text)))
+		return pid > 0
+	}, 30*time.Second, 5*time.Millisecond)
+	return pid
+}
+
+// awaitGone sends signal 0, which can't hurt a reused number.
+func awaitGone(t *testing.T, file string) {
+	pid := awaitPID(t, file)
+	require.Eventually(t, func() bool { return syscall.Kill(pid, 0) != nil }, 20*time.Second, 5*time.Millisecond)
+}
+
+func TestOneSignalEndsTheWaitForAStalledReader(t *testing.T) {
+	t.Parallel()
+	unread, output, err := os.Pipe()
+	require.NoError(t, err)
+	defer output.Close()
+	defer unread.Close()
+	defer time.AfterFunc(30*time.Second, func() { unread.Close() }).Stop()
+	cmd := pinfold(t, "run", "--idle-timeout", "30", "-c", "head -c 200000 /dev/zero; echo $$ >pid; exec sleep 30")
+	cmd.Stdout, cmd.Stderr = output, output
+	require.NoError(t, cmd.Start())
+	awaitPID(t, filepath.Join(cmd.Dir, "pid"))
+	require.NoError(t, cmd.Process.Signal(syscall.SIGTERM))
+	_ = cmd.Wait()
+	require.Equal(t, 128+int(syscall.SIGTERM), cmd.ProcessState.ExitCode())
+}
+
+func TestAJobDiesWithItsParent(t *testing.T) {
+	t.Parallel()
+	self, dir := pinfold(t).Path, t.TempDir()
+	parent := exec.Command("bash", "-c", `(exec -a pinfold "$0" run --die-with-parent -c 'echo $$ >pid; exec sleep 50') & read x`, self)
+	parent.Dir = dir
+	held, err := parent.StdinPipe()
+	require.NoError(t, err)
+	defer held.Close()
+	require.NoError(t, parent.Start())
+	require.NoError(t, syscall.Kill(awaitPID(t, filepath.Join(dir, "pid")), 0))
+	require.NoError(t, parent.Process.Kill())
+	_ = parent.Wait()
+	awaitGone(t, filepath.Join(dir, "pid"))
 }

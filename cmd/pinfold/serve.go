@@ -11,7 +11,7 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/pinfold-dev/pinfold/core"
+	"github.com/pinfold-dev/pinfold/internal/engine"
 	"github.com/pinfold-dev/pinfold/internal/protocol"
 	"github.com/pinfold-dev/pinfold/internal/service"
 	"github.com/pinfold-dev/pinfold/platform"
@@ -78,7 +78,7 @@ func serve(ctx context.Context, host *platform.RemoteHost) (err error) {
 	ctx, stop := signal.NotifyContext(ctx, stopSignals()...)
 	defer stop()
 
-	session := service.NewSession(protocol.Config{Host: core.Host{Remote: host}})
+	session := service.NewSession(protocol.Config{Host: engine.Host{Remote: host}})
 	replies := service.NewReplyWriter(os.Stdout)
 	ended := make(chan error, 1)
 	go func() { ended <- service.ReadRequests(os.Stdin, session, replies.Write) }()

@@ -6,7 +6,7 @@ import (
 	"fmt"
 	"syscall"
 
-	"github.com/pinfold-dev/pinfold/core"
+	"github.com/pinfold-dev/pinfold/core/api"
 	"github.com/pinfold-dev/pinfold/platform"
 )
 
@@ -21,6 +21,7 @@ const (
 	KindClosed      = "closed"
 	KindTimeout     = "timeout"
 	KindEnded       = "ended"
+	KindOverflow    = "overflow"
 	KindCanceled    = "canceled"
 	KindHostChanged = "host_changed"
 	KindDenied      = "denied"
@@ -36,6 +37,8 @@ type Error struct {
 	Code    string `json:"code,omitzero"`
 	Errno   int    `json:"errno,omitzero"`
 	Path    string `json:"path,omitzero"`
+	// RawPath is there if Path isn't UTF-8.
+	RawPath []byte `json:"path_base64,omitzero"`
 	Subject string `json:"subject,omitzero"`
 }
 
@@ -54,10 +57,11 @@ var sentinelKinds = []struct {
 	sentinel error
 	kind     string
 }{
-	{core.ErrUnsupported, KindUnsupported},
-	{core.ErrKeeper, KindKeeper},
-	{core.ErrClosed, KindClosed},
-	{core.ErrEnded, KindEnded},
+	{api.ErrUnsupported, KindUnsupported},
+	{api.ErrKeeper, KindKeeper},
+	{api.ErrClosed, KindClosed},
+	{api.ErrEnded, KindEnded},
+	{api.ErrOverflow, KindOverflow},
 	{platform.ErrHostChanged, KindHostChanged},
 	{context.Canceled, KindCanceled},
 	{context.DeadlineExceeded, KindTimeout},
@@ -69,7 +73,7 @@ func Describe(err error) *Error {
 		return described
 	}
 	described := &Error{Kind: KindInternal, Message: err.Error()}
-	if option, ok := errors.AsType[*core.OptionError](err); ok {
+	if option, ok := errors.AsType[*api.OptionError](err); ok {
 		described.Kind, described.Option = KindInvalid, option.Option
 		return described
 	}
@@ -82,8 +86,9 @@ func Describe(err error) *Error {
 	if errno, ok := errors.AsType[syscall.Errno](err); ok {
 		described.Kind, described.Code, described.Errno = KindSystem, platform.ErrnoName(err), int(errno)
 	}
-	if start, ok := errors.AsType[*core.StartError](err); ok {
+	if start, ok := errors.AsType[*api.StartError](err); ok {
 		described.Kind, described.Path, described.Subject = KindStart, start.Path, start.Subject
+		described.RawPath = ifNotText(start.Path)
 	}
 	return described
 }

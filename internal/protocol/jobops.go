@@ -3,134 +3,82 @@ package protocol
 import (
 	"context"
 	"errors"
-	"io"
-	"maps"
 	"sync"
 	"syscall"
 	"time"
 
-	"github.com/pinfold-dev/pinfold/core"
+	"github.com/pinfold-dev/pinfold/core/api"
 	"github.com/pinfold-dev/pinfold/internal/buffers"
-	"github.com/pinfold-dev/pinfold/internal/pattern"
+	"github.com/pinfold-dev/pinfold/internal/engine"
+	"github.com/pinfold-dev/pinfold/internal/option"
 )
-
-// maxGroupBytes bounds a reply, in which nested groups each repeat the match.
-const maxGroupBytes = 4 << 20
 
 // heldJob is a job behind a handle.
 type heldJob struct {
-	*core.Job
+	*engine.Job
+	// launched says that the handle came from the job's start, and so answers for its input and live output.
+	launched bool
+
 	mu sync.Mutex
-	// lastTurn is closed when the latest request in a line is done.
-	lastTurn map[line]chan struct{}
-	pieces   map[int]*pieces
+	// turns has, for each set of requests that keep their order, what is closed when the latest is done.
+	turns map[uint64]chan struct{}
 }
 
-// line is a set of requests that take their turns in order.
-type line struct {
-	kind string
-	// fds has a bit for each descriptor that the requests name.
-	fds uint64
-}
+// signalTurns is the set of job.signal. Those of job.next have a bit for each descriptor, and 0 is no output.
+const signalTurns = 1
 
-// joinLine returns what to wait for, which is nil for nothing, and what to close
-// at the end of the turn.
-func (j *heldJob) joinLine(kind string, fds ...int) (before <-chan struct{}, done chan struct{}) {
-	l := line{kind: kind}
-	for _, fd := range fds {
-		l.fds |= 1 << uint(fd)
-	}
+// takeTurn returns what to wait for, which is nil for nothing, and what ends the turn.
+func (j *heldJob) takeTurn(set uint64) (before <-chan struct{}, end func()) {
 	j.mu.Lock()
 	defer j.mu.Unlock()
-	if j.lastTurn == nil {
-		j.lastTurn = map[line]chan struct{}{}
+	if j.turns == nil {
+		j.turns = map[uint64]chan struct{}{}
 	}
-	// Finished lines go, or a client could grow this with ever new descriptors.
-	maps.DeleteFunc(j.lastTurn, func(_ line, turn chan struct{}) bool {
-		select {
-		case <-turn:
-			return true
-		default:
-			return false
+	done := make(chan struct{})
+	before, j.turns[set] = j.turns[set], done
+	return before, func() {
+		j.mu.Lock()
+		defer j.mu.Unlock()
+		if close(done); j.turns[set] == done {
+			delete(j.turns, set)
 		}
-	})
-	before, done = j.lastTurn[l], make(chan struct{})
-	j.lastTurn[l] = done
-	return before, done
-}
-
-type jobHandler func(ctx context.Context, job *heldJob, r *Request) (Answer, error)
-
-func jobOp(op string) Handler {
-	var handle jobHandler
-	switch op {
-	case "job.wait":
-		handle = waitJob
-	case "job.stop":
-		handle = stopJob
-	case "job.signal":
-		handle = signalJob
-	case "job.set_timeout":
-		handle = setTimeout
-	case "job.write", "job.close_input":
-		handle = useInput
-	case "job.next":
-		handle = nextChunk
-	case "job.discard":
-		handle = discardLive
-	case "job.read":
-		handle = readRing
-	case "job.wait_for":
-		handle = waitFor
-	case "job.drop":
-		handle = abandonJob
-	default:
-		return nil
-	}
-	return func(ctx context.Context, s *Session, r *Request) (Answer, error) {
-		job, err := Lookup[*heldJob](s, "job", r.Job)
-		if err != nil {
-			return Answer{}, err
-		}
-		if op == "job.drop" {
-			s.Drop(r.Job)
-		}
-		return handle(ctx, job, r)
 	}
 }
 
-// inTurn runs step after the earlier steps of its line. A cancel ends only the
-// wait for it, since half a write would corrupt the ones that follow.
-func inTurn(ctx context.Context, before <-chan struct{}, done chan struct{}, step func() error) (Answer, error) {
-	var err error
-	go func() {
-		if before != nil {
-			<-before
-		}
-		err = step()
-		close(done)
-	}()
-	return later(func() (Answer, error) {
-		select {
-		case <-done:
-			return Answer{}, err
-		case <-ctx.Done():
-			return Answer{}, ctx.Err()
-		}
-	})
+// OnJob is the part of a request that names a job.
+type OnJob struct {
+	Envelope
+	Job uint64 `json:"job"`
+}
+
+func (*OnJob) isOnJob() {}
+
+func (r *OnJob) with(x *Exchange, serve func(*heldJob) (Answer, error)) (Answer, error) {
+	job, err := Lookup[*heldJob](x.Session, "job", r.Job)
+	if err != nil {
+		return Answer{}, err
+	}
+	return serve(job)
+}
+
+// Wait is the part of a request that waits for a job.
+type Wait struct {
+	OnJob
+	Timeout Timeout     `json:"timeout_ms"`
+	Unread  Descriptors `json:"unread"`
 }
 
 // within runs a wait under the request's timeout. Zero only looks.
-func within(ctx context.Context, r *Request, what string, wait func(context.Context) (Answer, error)) (Answer, error) {
-	limit := core.NoTimeout
-	if r.Timeout.value != nil {
-		limit = *r.Timeout.value
+func (r *Wait) within(x *Exchange, job *heldJob, what string, wait func(context.Context) (Answer, error)) (Answer, error) {
+	limit := r.Timeout.Or(api.NoTimeout)
+	if err := option.CheckNumber("timeout", limit, true); err != nil {
+		return Answer{}, err
 	}
-	if limit < 0 {
-		return Answer{}, optionError(KindInvalid, "timeout", "can't be negative")
-	}
+	release := job.Waiting(r.Unread, limit == api.NoTimeout)
 	return later(func() (Answer, error) {
-		if limit != core.NoTimeout {
+		defer release()
+		ctx := x.Context
+		if limit != api.NoTimeout {
 			var cancel context.CancelFunc
 			ctx, cancel = context.WithTimeout(ctx, limit)
 			defer cancel()
@@ -143,173 +91,117 @@ func within(ctx context.Context, r *Request, what string, wait func(context.Cont
 	})
 }
 
-func waitJob(ctx context.Context, job *heldJob, r *Request) (Answer, error) {
-	wait := func(ctx context.Context) (Answer, error) { return resultAnswer(job.Wait(ctx)) }
-	if r.Timeout.value == nil {
-		return onceDone(job.Job, func() (Answer, error) { return wait(ctx) })
-	}
-	return within(ctx, r, "the job to end", wait)
+// JobWait asks for the result.
+type JobWait struct{ Wait }
+
+// Serve is Request's.
+func (r *JobWait) Serve(x *Exchange) (Answer, error) {
+	return r.with(x, func(job *heldJob) (Answer, error) {
+		wait := func(ctx context.Context) (Answer, error) { return resultAnswer(job.Wait(ctx)) }
+		if engine.Happened(job.Done()) && r.Timeout.Or(0) >= 0 {
+			return wait(x.Context)
+		}
+		return r.within(x, job, "the job to end", wait)
+	})
 }
 
-func stopJob(ctx context.Context, job *heldJob, r *Request) (Answer, error) {
-	options := core.StopOptions{Grace: (*time.Duration)(r.Grace)}
-	if r.Signal != nil {
-		options.Signal = syscall.Signal(*r.Signal)
-	}
-	// The first call only sets the stop going, so that stops keep their order.
-	if result, err := job.Stop(alreadyCanceled(), options); !errors.Is(err, context.Canceled) {
-		return resultAnswer(result, err)
-	}
-	return later(func() (Answer, error) { return resultAnswer(job.Stop(ctx, options)) })
+// JobStop ends a job.
+type JobStop struct {
+	OnJob
+	Signal Signal    `json:"signal"`
+	Grace  *Duration `json:"grace_ms"`
 }
 
-func signalJob(ctx context.Context, job *heldJob, r *Request) (Answer, error) {
-	if r.Signal == nil {
-		return Answer{}, optionError(KindInvalid, "signal", "is missing")
-	}
-	before, done := job.joinLine("signal")
-	return inTurn(ctx, before, done, func() error { return job.Signal(syscall.Signal(*r.Signal)) })
+// Serve is Request's.
+func (r *JobStop) Serve(x *Exchange) (Answer, error) {
+	return r.with(x, func(job *heldJob) (Answer, error) {
+		options := api.StopOptions{Signal: syscall.Signal(r.Signal), Grace: (*time.Duration)(r.Grace)}
+		// At once, so that stops keep their order.
+		if err := job.BeginStop(options); err != nil {
+			return Answer{}, err
+		}
+		return once(job.Gone(), func() (Answer, error) { return resultAnswer(job.Stop(x.Context, options)) })
+	})
 }
 
-func setTimeout(_ context.Context, job *heldJob, r *Request) (Answer, error) {
-	if r.Timeout.value == nil {
-		return Answer{}, optionError(KindInvalid, "timeout", "is missing")
-	}
-	return Answer{}, job.SetTimeout(*r.Timeout.value)
+// JobSignal signals a job.
+type JobSignal struct {
+	OnJob
+	Signal      Signal `json:"signal"`
+	CommandOnly bool   `json:"command_only"`
 }
 
-func useInput(ctx context.Context, job *heldJob, r *Request) (Answer, error) {
-	pipe, err := job.Input(r.FD)
-	if err != nil {
-		return Answer{}, err
+// Serve is Request's.
+func (r *JobSignal) Serve(x *Exchange) (Answer, error) {
+	return r.with(x, func(job *heldJob) (Answer, error) {
+		if r.Signal == 0 {
+			return Answer{}, optionError(KindInvalid, "signal", "is missing")
+		}
+		before, end := job.takeTurn(signalTurns)
+		return later(func() (Answer, error) {
+			defer end()
+			if before != nil {
+				<-before // it waits only for the start
+			}
+			return Answer{}, job.Signal(syscall.Signal(r.Signal), r.CommandOnly)
+		})
+	})
+}
+
+// JobSetTimeout moves the deadline.
+type JobSetTimeout struct {
+	OnJob
+	Timeout Timeout `json:"timeout_ms"`
+}
+
+// Serve is Request's.
+func (r *JobSetTimeout) Serve(x *Exchange) (Answer, error) {
+	return r.with(x, func(job *heldJob) (Answer, error) {
+		if r.Timeout.Value == nil {
+			return Answer{}, optionError(KindInvalid, "timeout", "is missing")
+		}
+		return Answer{}, job.SetTimeout(*r.Timeout.Value)
+	})
+}
+
+// JobProcesses lists a job's live processes.
+type JobProcesses struct{ OnJob }
+
+// Serve is Request's.
+func (r *JobProcesses) Serve(x *Exchange) (Answer, error) {
+	type entry struct {
+		PID     int     `json:"pid"`
+		Command string  `json:"command"`
+		CPU     float64 `json:"cpu_ms"`
+		Memory  int64   `json:"memory_bytes"`
 	}
-	before, done := job.joinLine("input", r.FD)
-	if r.Op == "job.close_input" {
-		return inTurn(ctx, before, done, pipe.Close)
-	}
-	rest := r.Body
-	r.Body = nil // the request outlasts a loan
-	if before == nil && len(rest) > 0 {
-		// Most writes fit in the pipe, and then need no copy and no goroutine.
-		if rest = rest[job.Offer(r.FD, rest):]; len(rest) == 0 {
-			close(done)
+	return r.with(x, func(job *heldJob) (Answer, error) {
+		return later(func() (Answer, error) {
+			members, err := job.Processes()
+			entries := make([]entry, len(members))
+			for i, m := range members {
+				entries[i] = entry{m.PID, m.Command, milliseconds(m.CPU), m.MemoryBytes}
+			}
+			return Answer{OK: map[string]any{"processes": entries}}, err
+		})
+	})
+}
+
+// JobDrop frees a handle.
+type JobDrop struct{ OnJob }
+
+// Serve is Request's.
+func (r *JobDrop) Serve(x *Exchange) (Answer, error) {
+	return r.with(x, func(job *heldJob) (Answer, error) {
+		if x.Session.Drop(r.Job); !job.launched {
 			return Answer{}, nil
 		}
-	}
-	if r.borrowed {
-		rest = append(buffers.Get(len(rest)), rest...)
-	}
-	return inTurn(ctx, before, done, func() error {
-		_, err := pipe.Write(rest)
-		if r.borrowed {
-			buffers.Put(rest)
-		}
-		return err
-	})
-}
-
-func nextChunk(ctx context.Context, job *heldJob, r *Request) (Answer, error) {
-	next := func(ctx context.Context) (core.Chunk, error) { return job.Next(ctx, r.FDs...) }
-	var before <-chan struct{}
-	if r.Piece != 0 {
-		numbered, fromJob := job.piecesOf(r.FDs), next
-		next = func(ctx context.Context) (core.Chunk, error) { return numbered.get(ctx, r.Piece, fromJob) }
-	} else {
-		// A turn lasts until its reply is out, so that no reply overtakes another.
-		var done chan struct{}
-		before, done = job.joinLine("next", r.FDs...)
-		r.afterReply = func() { close(done) }
-	}
-	if before == nil {
-		if answer, err := chunkAnswer(next(alreadyCanceled())); !errors.Is(err, context.Canceled) {
-			return answer, err
-		}
-	}
-	return later(func() (Answer, error) {
-		if before != nil {
-			<-before // it ends with a chunk, a cancel or the job
-		}
-		return chunkAnswer(next(ctx))
-	})
-}
-
-func chunkAnswer(chunk core.Chunk, err error) (Answer, error) {
-	fields := struct {
-		FD     int  `json:"fd,omitzero"`
-		Binary bool `json:"binary"`
-		Done   bool `json:"done"`
-	}{FD: chunk.FD, Binary: chunk.Binary}
-	if errors.Is(err, io.EOF) {
-		fields.Done, err = true, nil
-	}
-	return Answer{OK: &fields, Body: [][]byte{chunk.Data}, owned: true}, err
-}
-
-func discardLive(_ context.Context, job *heldJob, r *Request) (Answer, error) {
-	job.Discard(r.FDs...)
-	return Answer{}, nil
-}
-
-func readRing(_ context.Context, job *heldJob, r *Request) (Answer, error) {
-	found, err := job.Read(r.Cursor)
-	return Answer{OK: struct {
-		Cursor int64 `json:"cursor"`
-		Gap    int64 `json:"gap"`
-		Done   bool  `json:"done"`
-		Binary bool  `json:"binary"`
-	}{found.Cursor, found.Gap, found.Done, found.Binary}, Body: [][]byte{found.Data}}, err
-}
-
-func waitFor(ctx context.Context, job *heldJob, r *Request) (Answer, error) {
-	var wanted string
-	var find func(context.Context) (core.Match, error)
-	switch {
-	case (r.Text == nil) == (r.Pattern == nil):
-		return Answer{}, optionError(KindInvalid, "text", "or pattern must be given, and not both")
-	case r.Text != nil:
-		wanted = string(*r.Text)
-		find = func(ctx context.Context) (core.Match, error) { return job.WaitFor(ctx, wanted, r.Cursor) }
-	default:
-		wanted = *r.Pattern
-		expression, err := pattern.Compile(wanted)
-		if err != nil {
-			return Answer{}, optionError(KindInvalid, "pattern", err.Error())
-		}
-		find = func(ctx context.Context) (core.Match, error) { return job.WaitForPattern(ctx, expression, r.Cursor) }
-	}
-	return within(ctx, r, `"`+wanted+`"`, func(ctx context.Context) (Answer, error) {
-		match, err := find(ctx)
-		size := 0
-		for _, group := range match.Groups {
-			if group != nil {
-				size += len(*group)
-			}
-		}
-		if size > maxGroupBytes {
-			return Answer{}, optionError(KindInvalid, "pattern", "has groups that matched over the limit of 4 MiB in all")
-		}
-		return Answer{OK: struct {
-			Match  string    `json:"match"`
-			Groups []*string `json:"groups"`
-			Cursor int64     `json:"cursor"`
-		}{match.Text, match.Groups, match.Cursor}}, err
-	})
-}
-
-// abandonJob lets the writes that were sent before it go first.
-func abandonJob(_ context.Context, job *heldJob, _ *Request) (Answer, error) {
-	job.Discard()
-	job.mu.Lock()
-	defer job.mu.Unlock()
-	pending := maps.Clone(job.lastTurn)
-	go func() {
-		for _, turn := range pending {
-			<-turn // the job's end fails any write that still waits
-		}
 		job.Abandon()
-		<-job.Gone()
-		answer, _ := resultAnswer(job.Wait(context.Background())) // a job that never started has no output
-		buffers.NoteUnused(Reply{Body: answer.Body}.BodySize())
-	}()
-	return Answer{}, nil
+		go func() {
+			<-job.Gone()
+			answer, _ := resultAnswer(job.Wait(context.Background())) // a job that never started has no output
+			buffers.NoteUnused(Reply{Body: answer.Body}.BodySize())
+		}()
+		return Answer{}, nil
+	})
 }

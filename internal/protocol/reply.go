@@ -6,9 +6,10 @@ import (
 	"github.com/go-json-experiment/json"
 
 	"github.com/pinfold-dev/pinfold/internal/buffers"
+	"github.com/pinfold-dev/pinfold/internal/engine"
 )
 
-// Answer is a handler's reply, or the way to get it.
+// Answer is a request's reply, or the way to get it.
 type Answer struct {
 	// OK is marshalled as JSON. Nil is an empty object.
 	OK    any
@@ -17,6 +18,16 @@ type Answer struct {
 
 	// owned says that nothing else uses the memory of Body's parts, to their capacity.
 	owned bool
+}
+
+func later(wait func() (Answer, error)) (Answer, error) { return Answer{Later: wait}, nil }
+
+// once answers at once if the event that wait waits for has happened, which spares a goroutine and a wake-up.
+func once(event <-chan struct{}, wait func() (Answer, error)) (Answer, error) {
+	if engine.Happened(event) {
+		return wait()
+	}
+	return later(wait)
 }
 
 // Reply is a message for the client. Its body is the parts of Body, joined.

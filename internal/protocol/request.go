@@ -2,6 +2,7 @@ package protocol
 
 import (
 	"bytes"
+	"context"
 	"errors"
 	"reflect"
 	"slices"
@@ -11,78 +12,118 @@ import (
 	"github.com/go-json-experiment/json"
 	"github.com/go-json-experiment/json/jsontext"
 
-	"github.com/pinfold-dev/pinfold/core"
+	"github.com/pinfold-dev/pinfold/internal/engine"
+	"github.com/pinfold-dev/pinfold/internal/option"
 )
 
-// maxDescriptors is as many as a job can have.
-const maxDescriptors = 64
+// Request is one op's fields. Each op has a struct of its own, which embeds Envelope.
+type Request interface {
+	// Serve does the part of a request that must keep its order, or needs the
+	// client's thread. It must not block: what waits goes in Answer.Later.
+	Serve(x *Exchange) (Answer, error)
+	envelope() *Envelope
+}
 
-// Envelope is the part that every request has. An extension embeds it in the
-// struct that it decodes into.
+// Envelope is the part that every request has.
 type Envelope struct {
 	ID   uint64      `json:"id"`
 	Op   string      `json:"op"`
 	Host *HostFields `json:"host"`
 }
 
+func (e *Envelope) envelope() *Envelope { return e }
+
 // HostFields describe the client at the moment of a request.
 type HostFields struct {
 	EnvSize *int   `json:"env_size"`
 	Env     []byte `json:"env"`
-	Cwd     name   `json:"cwd"`
+	Cwd     Path   `json:"cwd"`
 	Thread  int    `json:"thread"`
 }
 
-// Request is a decoded request. Each op reads only its own fields.
-type Request struct {
+// Exchange is what a request is served with.
+type Exchange struct {
 	Envelope
-	Runner   uint64         `json:"runner"`
-	Job      uint64         `json:"job"`
-	Target   uint64         `json:"target"`
-	AsRun    bool           `json:"as_run"`
-	Canceled bool           `json:"canceled"`
-	Document bool           `json:"document"`
-	Timeout  timeout        `json:"timeout_ms"`
-	Grace    *duration      `json:"grace_ms"`
-	Signal   *signal        `json:"signal"`
-	FD       int            `json:"fd"`
-	FDs      []int          `json:"fds"`
-	Piece    uint64         `json:"piece"`
-	Cursor   int64          `json:"cursor"`
-	Text     *rawText       `json:"text"`
-	Pattern  *string        `json:"pattern"`
-	Result   jsontext.Value `json:"result"`
-	Options  *specFields    `json:"spec"`
-
-	// Spec is Options as core takes them, with the host and the input.
-	Spec *core.Spec `json:"-"`
+	// Context ends with a cancel, or with the reply.
+	Context context.Context
+	Session *Session
 	// Caller is the session's host, with what this request says of it.
-	Caller core.Host `json:"-"`
-	// Body is what follows the host's environment.
-	Body []byte `json:"-"`
-	// Hold is how long the handler may use the client's thread.
-	Hold time.Duration `json:"-"`
-	// Launched, if Admit sets it, is told of the job that the request makes.
-	Launched func(*core.Job) `json:"-"`
+	Caller engine.Host
+	// Hold is how long Serve may use the client's thread.
+	Hold time.Duration
 
-	// borrowed says that Body, like message, is the client's again once the handler returns.
-	borrowed   bool
-	message    []byte
+	// body follows the host's environment. If the session borrows bodies, it is the client's again once Serve returns.
+	body       []byte
 	afterReply func()
 }
 
-// Decode reads an extension's request, strictly. It works only until the
-// handler returns.
-func (r *Request) Decode(fields any) error { return strictly(r.message, fields) }
-
-// DecodeSpec reads a spec on its own, for tests in other packages. Its input, if
-// it asks for one, is body.
-func DecodeSpec(message, body []byte) (core.Spec, error) {
-	var fields specFields
-	if err := strictly(message, &fields); err != nil {
-		return core.Spec{}, err
+// Body is the request's, to keep. It works only until Serve returns.
+func (x *Exchange) Body() []byte {
+	if x.Session.config.BorrowsBodies {
+		return bytes.Clone(x.body)
 	}
-	return *fields.spec(core.Host{}, body), nil
+	return x.body
+}
+
+// newRequest returns nil for an op that isn't built in.
+func newRequest(op string) Request {
+	switch op {
+	case "hello":
+		return new(Hello)
+	case "capabilities":
+		return new(Capabilities)
+	case "cancel":
+		return new(Cancel)
+	case "render":
+		return new(Render)
+	case "runner.open":
+		return new(RunnerOpen)
+	case "runner.close":
+		return new(RunnerClose)
+	case "runner.jobs":
+		return new(RunnerJobs)
+	case "run":
+		return new(Run)
+	case "start":
+		return new(Start)
+	case "job.open":
+		return new(JobOpen)
+	case "job.wait":
+		return new(JobWait)
+	case "job.stop":
+		return new(JobStop)
+	case "job.signal":
+		return new(JobSignal)
+	case "job.set_timeout":
+		return new(JobSetTimeout)
+	case "job.processes":
+		return new(JobProcesses)
+	case "job.drop":
+		return new(JobDrop)
+	case "job.write":
+		return new(JobWrite)
+	case "job.close_input":
+		return new(JobCloseInput)
+	case "job.press":
+		return new(JobPress)
+	case "job.resize":
+		return new(JobResize)
+	case "job.next":
+		return new(JobNext)
+	case "job.leave":
+		return new(JobLeave)
+	case "job.discard":
+		return new(JobDiscard)
+	case "job.read":
+		return new(JobRead)
+	case "job.wait_for":
+		return new(JobWaitFor)
+	case "job.screen":
+		return new(JobScreen)
+	case "job.progress":
+		return new(JobProgress)
+	}
+	return nil
 }
 
 // CheckSize refuses a request that is over the limits. Transports call it before
@@ -98,108 +139,121 @@ func CheckSize(jsonSize, bodySize int64) error {
 }
 
 // Refusal is an error reply for a message, of which the start is enough.
-func Refusal(message []byte, err error) Reply { return encodeReply(leadingID(message), Answer{}, err) }
-
-// decode returns a request even with an error, for its id.
-func (s *Session) decode(message, body []byte) (*Request, Handler, error) {
-	r := &Request{Caller: s.config.Host, Body: body}
-	err := strictly(message, r)
-	handler := builtIn(r.Op)
-	if err != nil || handler == nil {
-		// An extension has fields of its own, and a failure may have come before the id.
-		r = &Request{Caller: s.config.Host, Body: body, message: message}
-		envelopeErr := json.Unmarshal(message, &r.Envelope, lenientText, jsontext.AllowDuplicateNames(true)) // Decode names those
-		switch handler = s.config.Extensions[r.Op]; {
-		case handler != nil && envelopeErr == nil:
-		case err != nil:
-			r.ID = max(r.ID, leadingID(message))
-			return r, nil, err
-		default:
-			return r, nil, Errorf(KindInvalid, "the op %q is unknown", r.Op)
-		}
-	}
-	if len(r.FDs) > maxDescriptors {
-		return r, nil, optionError(KindInvalid, "fds", "names more than 64 descriptors")
-	}
-	if r.Options != nil && len(r.Options.Live.fds) > maxDescriptors {
-		return r, nil, optionError(KindInvalid, "live", "names more than 64 descriptors")
-	}
-	if err := r.takeHost(); err != nil {
-		return r, nil, err
-	}
-	// These copy only what the command doesn't take at once.
-	r.borrowed = s.config.BorrowsBodies && (r.Op == "run" || r.Op == "start" || r.Op == "job.write")
-	if s.config.BorrowsBodies && !r.borrowed {
-		r.Body = bytes.Clone(r.Body)
-	}
-	if r.Options != nil {
-		r.Spec = r.Options.spec(r.Caller, r.Body)
-	}
-	return r, handler, nil
+func Refusal(message []byte, err error) Reply {
+	const reach = 1 << 10
+	return encodeReply(idOf(message[:min(len(message), reach)]), Answer{}, err)
 }
 
-// leadingID finds the id of a request that can't be read whole, or zero.
-func leadingID(message []byte) uint64 {
-	const reach = 1 << 10
+func (s *Session) decode(message, body []byte) (Request, *Exchange, error) {
+	op := opOf(message)
+	r := newRequest(op)
+	if r == nil && s.config.Extensions != nil {
+		r = s.config.Extensions(op)
+	}
+	if r == nil {
+		if err := describeFault(json.Unmarshal(message, new(Envelope))); err != nil {
+			return nil, nil, err
+		}
+		return nil, nil, Errorf(KindInvalid, "the op %.80q is unknown", op)
+	}
+	if err := strictly(message, r); err != nil {
+		return nil, nil, err
+	}
+	x := &Exchange{Envelope: *r.envelope(), Session: s, Caller: s.config.Host, body: body}
+	return r, x, x.takeHost()
+}
+
+// opOf reads no further than the op, which chooses the type to decode into.
+func opOf(message []byte) string {
+	in := jsontext.NewDecoder(bytes.NewBuffer(message), lenientText, anyNames)
+	if token, _ := in.ReadToken(); token.Kind() != '{' {
+		return ""
+	}
+	for in.PeekKind() == '"' {
+		if name, err := in.ReadValue(); err != nil {
+			break
+		} else if string(name) == `"op"` && in.PeekKind() == '"' {
+			op, _ := in.ReadToken() // a bad one is an unknown op
+			return op.String()
+		} else if in.SkipValue() != nil {
+			break
+		}
+	}
+	return ""
+}
+
+// idOf finds the id of a request that can't be read whole, or zero.
+func idOf(message []byte) uint64 {
 	var envelope struct {
 		ID uint64 `json:"id"`
 	}
-	_ = json.Unmarshal(message[:min(len(message), reach)], &envelope, lenientText) // it keeps what came before the error
+	_ = json.Unmarshal(message, &envelope, lenientText, anyNames) // it keeps what came before the error
 	return envelope.ID
 }
 
-func (r *Request) takeHost() error {
-	if r.Host == nil {
+func (x *Exchange) takeHost() error {
+	if x.Host == nil {
 		return nil
 	}
-	if r.Host.Cwd != "" {
-		r.Caller.Dir = string(r.Host.Cwd)
+	if x.Host.Cwd != "" {
+		x.Caller.Dir = string(x.Host.Cwd)
 	}
-	r.Caller.Thread = r.Host.Thread
-	env := r.Host.Env
-	if size := r.Host.EnvSize; size != nil {
+	x.Caller.Thread = x.Host.Thread
+	env := x.Host.Env
+	if size := x.Host.EnvSize; size != nil {
 		switch {
 		case env != nil:
 			return Errorf(KindInvalid, "env and env_size can't both be given")
-		case *size < 0 || *size > len(r.Body):
-			return Errorf(KindInvalid, "env_size is %d, but the body has %d bytes", *size, len(r.Body))
+		case *size < 0 || *size > len(x.body):
+			return Errorf(KindInvalid, "env_size is %d, but the body has %d bytes", *size, len(x.body))
 		}
-		env, r.Body = r.Body[:*size], r.Body[*size:]
+		env, x.body = x.body[:*size], x.body[*size:]
 	} else if env == nil {
 		return nil
 	}
-	r.Caller.Env = slices.DeleteFunc(strings.Split(string(env), "\x00"), func(entry string) bool { return entry == "" })
+	x.Caller.Env = slices.DeleteFunc(strings.Split(string(env), "\x00"), func(entry string) bool { return entry == "" })
 	return nil
 }
 
-// lenientText lets a path or a process's name be any bytes in a reply.
-var lenientText = jsontext.AllowInvalidUTF8(true)
+var (
+	// lenientText lets a path or a process's name be any bytes in a reply.
+	lenientText   = jsontext.AllowInvalidUTF8(true)
+	anyNames      = jsontext.AllowDuplicateNames(true)
+	noUnknownKeys = json.RejectUnknownMembers(true)
+)
 
-var noUnknownKeys = json.RejectUnknownMembers(true)
-
-// strictly decodes, and words a failure in terms of the option that has it.
 func strictly(message []byte, fields any) error {
-	err := json.Unmarshal(message, fields, noUnknownKeys)
+	return describeFault(json.Unmarshal(message, fields, noUnknownKeys))
+}
+
+// describeFault words a failure to decode in terms of the option that has it.
+func describeFault(err error) error {
 	if err == nil {
 		return nil
 	}
+	if worded, ok := errors.AsType[*Error](err); ok {
+		return worded
+	}
 	if syntax, ok := errors.AsType[*jsontext.SyntacticError](err); ok {
-		if option := optionAt(syntax.JSONPointer); option != "" {
-			return optionError(KindInvalid, option, "is not valid JSON: "+syntax.Err.Error())
+		if name := optionAt(syntax.JSONPointer); name != "" {
+			return optionError(KindInvalid, name, "is not valid JSON: "+syntax.Err.Error())
 		}
 	}
 	semantic, ok := errors.AsType[*json.SemanticError](err)
 	if !ok || semantic.JSONPointer == "" || semantic.GoType == nil {
 		return Errorf(KindInvalid, "the request is not a valid JSON object: %v", err)
 	}
-	option := optionAt(semantic.JSONPointer)
+	name, key := optionAt(semantic.JSONPointer), semantic.JSONPointer.LastToken()
 	if errors.Is(semantic.Err, json.ErrUnknownName) {
-		return optionError(KindType, semantic.JSONPointer.LastToken(), "is not a known option")
+		if semantic.JSONPointer.Parent() == "" && option.OfSpec().Find(key) != nil {
+			return optionError(KindInvalid, "spec", "of a run or start is where "+key+" belongs")
+		}
+		return optionError(KindType, key, "is not a known option")
 	}
 	if problem, ok := errors.AsType[*valueError](semantic.Err); ok {
-		return optionError(problem.kind, option, problem.words)
+		return optionError(problem.kind, name, problem.words)
 	}
-	return optionError(KindType, option, "has a value of the wrong type, where it takes "+TypeInWords(semantic.GoType))
+	return optionError(KindType, name, "has a value of the wrong type, where it takes "+TypeInWords(semantic.GoType))
 }
 
 // TypeInWords names the JSON that a Go type is read from.

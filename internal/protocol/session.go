@@ -10,7 +10,8 @@ import (
 	"sync"
 	"time"
 
-	"github.com/pinfold-dev/pinfold/core"
+	"github.com/pinfold-dev/pinfold/core/api"
+	"github.com/pinfold-dev/pinfold/internal/engine"
 )
 
 // The protocol's version and size limits.
@@ -20,31 +21,26 @@ const (
 	MaxBody = 1 << 30
 )
 
-// callHold is how long a Call serves a job on its own thread.
-const callHold = 10 * time.Millisecond
-
 // Config says how a session differs from the plain one.
 type Config struct {
 	// Host is what is known of the client before a request says more.
-	Host core.Host
+	Host engine.Host
 	// Admit, if set, sees each request before anything happens. It may change
-	// the request, or refuse it.
-	Admit func(*Request) error
-	// Extensions are further ops. Their handlers call Request.Decode.
-	Extensions map[string]Handler
+	// the request and the Caller, or refuse.
+	Admit func(*Exchange, Request) error
+	// Extensions gives a new request for a further op, or nil.
+	Extensions func(op string) Request
 	// BorrowsBodies says that a request's body is the caller's again once Submit or Call returns.
 	BorrowsBodies bool
+	// SharesDescriptors says that the client's descriptors are this process's.
+	SharesDescriptors bool
 }
-
-// Handler does the part of a request that must keep its order, or needs the
-// client's thread. It must not block: what waits goes in Answer.Later.
-type Handler func(ctx context.Context, s *Session, r *Request) (Answer, error)
 
 // Session is one client's runners, jobs and open requests. It is safe for
 // concurrent use.
 type Session struct {
 	config Config
-	runner *core.Runner
+	runner *engine.Runner
 
 	mu      sync.Mutex
 	closed  bool
@@ -63,7 +59,7 @@ type openRequest struct {
 
 // NewSession returns a session, which the caller must close.
 func NewSession(config Config) *Session {
-	runner, _ := core.NewRunner(core.Spec{}) // no defaults can't be bad ones
+	runner, _ := engine.NewRunner(api.Spec{}, config.Host, nil) // no defaults can't be bad ones
 	return &Session{config: config, runner: runner, open: map[uint64]openRequest{}, handles: map[uint64]any{}}
 }
 
@@ -79,52 +75,54 @@ func (s *Session) Submit(ctx context.Context, message, body []byte, hold time.Du
 
 // Call is Submit for a caller that waits. A request without an id gives a zero Reply.
 func (s *Session) Call(ctx context.Context, message, body []byte) (reply Reply) {
-	if later := s.begin(ctx, message, body, callHold, func(r Reply) { reply = r }); later != nil {
+	if later := s.begin(ctx, message, body, engine.ShortJob, func(r Reply) { reply = r }); later != nil {
 		later()
 	}
 	return reply
 }
 
-// begin runs a request's handler, and returns what remains to be done, if anything.
+// begin serves a request, and returns what remains to be done, if anything.
 func (s *Session) begin(ctx context.Context, message, body []byte, hold time.Duration, deliver func(Reply)) (later func()) {
 	if err := CheckSize(int64(len(message)), int64(len(body))); err != nil {
 		deliver(Refusal(message, err))
 		return nil
 	}
-	r, handler, err := s.decode(message, body)
+	r, x, err := s.decode(message, body)
 	if err != nil {
-		deliver(encodeReply(r.ID, Answer{}, err))
+		deliver(encodeReply(idOf(message), Answer{}, err))
 		return nil
 	}
-	r.Hold = hold
 	ctx, cancel := context.WithCancel(ctx)
-	if err := s.register(r.ID, openRequest{cancel: cancel, onJob: r.Job != 0}); err != nil {
+	x.Context, x.Hold = ctx, hold
+	_, onJob := r.(interface{ isOnJob() })
+	if err := s.register(x.ID, openRequest{cancel: cancel, onJob: onJob}); err != nil {
 		cancel()
-		deliver(encodeReply(r.ID, Answer{}, err))
+		deliver(encodeReply(x.ID, Answer{}, err))
 		return nil
 	}
 	finish := func(answer Answer, err error) {
 		defer s.busy.Done()
 		s.mu.Lock()
-		delete(s.open, r.ID)
+		delete(s.open, x.ID)
 		s.mu.Unlock()
 		cancel()
-		if r.ID != 0 {
-			deliver(encodeReply(r.ID, answer, err))
+		if x.ID != 0 {
+			deliver(encodeReply(x.ID, answer, err))
 		}
-		if r.afterReply != nil {
-			r.afterReply()
+		if x.afterReply != nil {
+			x.afterReply()
 		}
 	}
 
 	answer, err := Protect(func() (Answer, error) {
 		if s.config.Admit != nil {
-			if err := s.config.Admit(r); err != nil {
+			if err := s.config.Admit(x, r); err != nil {
 				return Answer{}, err
 			}
 		}
-		return handler(ctx, s, r)
+		return r.Serve(x)
 	})
+	x.body = nil
 	if err != nil || answer.Later == nil {
 		finish(answer, err)
 		return nil
@@ -157,19 +155,27 @@ func Protect(step func() (Answer, error)) (answer Answer, err error) {
 	return step()
 }
 
-// Hold makes value the handle of the request. If it is an io.Closer, the
+// Hand makes value the handle of the request. If it is an io.Closer, the
 // session's Close closes it. After an error the caller still owns it.
-func (s *Session) Hold(r *Request, value any) error {
+func (x *Exchange) Hand(value any) error {
+	s := x.Session
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	switch {
 	case s.closed:
 		return Errorf(KindClosed, "the session is closed")
-	case r.ID == 0:
-		return Errorf(KindInvalid, "%s needs an id, which becomes the handle", r.Op)
+	case x.ID == 0:
+		return Errorf(KindInvalid, "%s needs an id, which becomes the handle", x.Op)
 	}
-	s.handles[r.ID] = value
+	s.handles[x.ID] = value
 	return nil
+}
+
+// Handles is the number of handles that the session holds.
+func (s *Session) Handles() int {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	return len(s.handles)
 }
 
 // Drop makes a handle stale.

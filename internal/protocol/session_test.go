@@ -4,7 +4,6 @@ package protocol
 
 import (
 	"bytes"
-	"context"
 	"fmt"
 	"path/filepath"
 	"strings"
@@ -127,10 +126,12 @@ func TestCloseAnswersEveryOpenRequest(t *testing.T) {
 	require.Equal(t, KindClosed, call(`{"id": 2, "op": "hello"}`, "").Error.Kind)
 }
 
+type boom struct{ Envelope }
+
+func (*boom) Serve(*Exchange) (Answer, error) { panic("boom") }
+
 func TestAPanicBecomesAnError(t *testing.T) {
-	s := NewSession(Config{Extensions: map[string]Handler{
-		"boom": func(context.Context, *Session, *Request) (Answer, error) { panic("boom") },
-	}})
+	s := NewSession(Config{Extensions: func(string) Request { return new(boom) }})
 	defer s.Close()
 	require.Equal(t, KindInternal, parse(t, s.Call(t.Context(), []byte(`{"id": 1, "op": "boom"}`), nil)).Error.Kind)
 }
@@ -162,10 +163,16 @@ func FuzzRequest(f *testing.F) {
 	f.Add(`{"id":1,"op":"runner.open","spec":{"extra_pipes":{"3":"input"},"max_output_bytes":"Infinity","live":[1]}}`, "")
 	f.Add(`{"id":1,"op":"render","result":{"stdout_size":1,"extra_outputs":[{"fd":3,"size":1}],"spill":{"error":"x"}}}`, "ab")
 	f.Add(`{"id":1,"op":"job.stop","job":1,"signal":"INT","grace_ms":null}`, "")
+	f.Add(`{"id":1,"op":"start","spec":{"command":"x","pty":{"cols":80},"sandbox":{"write":[],"network":true},"stdin":{"fd":0},"input":"text"}}`, "é")
 	f.Fuzz(func(t *testing.T, message, body string) {
 		// Marked as cancelled, a request is checked in full but starts nothing.
-		s := NewSession(Config{Admit: func(r *Request) error {
-			if r.Canceled = true; r.Op == "capabilities" {
+		s := NewSession(Config{Admit: func(_ *Exchange, r Request) error {
+			switch r := r.(type) {
+			case *Run:
+				r.Canceled = true
+			case *Start:
+				r.Canceled = true
+			case *Capabilities:
 				return Errorf(KindDenied, "it would run a probe")
 			}
 			return nil

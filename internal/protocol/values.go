@@ -1,19 +1,23 @@
 package protocol
 
 import (
+	"cmp"
 	"math"
 	"strconv"
 	"syscall"
 	"time"
+	"unicode/utf8"
 
 	"github.com/go-json-experiment/json"
 	"github.com/go-json-experiment/json/jsontext"
 
-	"github.com/pinfold-dev/pinfold/core"
+	"github.com/pinfold-dev/pinfold/core/api"
+	"github.com/pinfold-dev/pinfold/internal/engine"
+	"github.com/pinfold-dev/pinfold/internal/option"
 )
 
 // These types read the values that JSON has no one form for. They leave the
-// ranges to core, and refuse only what its types can't hold.
+// ranges to the engine, and refuse only what its types can't hold.
 
 // valueError is a problem with a value, in words that follow the option's name.
 type valueError struct{ kind, words string }
@@ -45,11 +49,25 @@ func (t *rawText) UnmarshalJSONFrom(in *jsontext.Decoder) error {
 	return &valueError{KindType, "takes only strings"}
 }
 
-// name is a text that can't be empty, which core would take for the default.
-// Null is the default.
-type name string
+func (t rawText) MarshalJSONTo(out *jsontext.Encoder) error {
+	if raw := ifNotText(string(t)); raw != nil {
+		return json.MarshalEncode(out, map[string][]byte{"base64": raw})
+	}
+	return out.WriteToken(jsontext.String(string(t)))
+}
 
-func (n *name) UnmarshalJSONFrom(in *jsontext.Decoder) error {
+func ifNotText(text string) []byte {
+	if utf8.ValidString(text) {
+		return nil
+	}
+	return []byte(text)
+}
+
+// Path is a text that can't be empty, which the engine would take for the default.
+// Null is the default.
+type Path string
+
+func (n *Path) UnmarshalJSONFrom(in *jsontext.Decoder) error {
 	if in.PeekKind() == 'n' {
 		return in.SkipValue()
 	}
@@ -57,24 +75,6 @@ func (n *name) UnmarshalJSONFrom(in *jsontext.Decoder) error {
 		return err
 	}
 	return &valueError{KindInvalid, "is empty"}
-}
-
-// nameOrNone is a name for which null means none. It is nil if it is absent.
-type nameOrNone struct{ value *string }
-
-func (n *nameOrNone) UnmarshalJSONFrom(in *jsontext.Decoder) error {
-	n.value = new("")
-	return (*name)(n.value).UnmarshalJSONFrom(in)
-}
-
-func (n nameOrNone) stdio() core.Stdio {
-	switch {
-	case n.value == nil:
-		return ""
-	case *n.value == "":
-		return core.Null
-	}
-	return core.Stdio(*n.value)
 }
 
 // readNumber takes a number, or infinity for null. JSON has no infinity or NaN,
@@ -99,58 +99,99 @@ func readNumber(in *jsontext.Decoder) (float64, error) {
 	return number, nil
 }
 
-// duration comes as milliseconds.
-type duration time.Duration
+// Duration comes as milliseconds.
+type Duration time.Duration
 
-func (d *duration) UnmarshalJSONFrom(in *jsontext.Decoder) error {
+func (d *Duration) UnmarshalJSONFrom(in *jsontext.Decoder) error {
 	ms, err := readNumber(in)
-	*d = duration(core.DurationOf(ms, time.Millisecond))
+	*d = Duration(option.Duration(ms, time.Millisecond))
 	return err
 }
 
-// timeout is a duration for which null means none. It is nil if it is absent.
-type timeout struct{ value *time.Duration }
+// Timeout is a duration for which null means none. It is nil if it is absent.
+type Timeout struct{ Value *time.Duration }
 
-func (t *timeout) UnmarshalJSONFrom(in *jsontext.Decoder) error {
-	t.value = new(time.Duration)
-	return (*duration)(t.value).UnmarshalJSONFrom(in)
+func (t *Timeout) UnmarshalJSONFrom(in *jsontext.Decoder) error {
+	t.Value = new(time.Duration)
+	return (*Duration)(t.Value).UnmarshalJSONFrom(in)
 }
 
-// limit is a count for which null means none. It is nil if it is absent.
-type limit struct{ value *int64 }
+// Or gives absent in place of a value that wasn't given.
+func (t Timeout) Or(absent time.Duration) time.Duration { return *cmp.Or(t.Value, &absent) }
 
-func (l *limit) UnmarshalJSONFrom(in *jsontext.Decoder) error {
+// Limit is a count for which null means none. It is nil if it is absent.
+type Limit struct{ Value *int64 }
+
+func (l *Limit) UnmarshalJSONFrom(in *jsontext.Decoder) error {
 	switch n, err := readNumber(in); {
 	case err != nil:
 		return err
 	case n != math.Trunc(n):
 		return &valueError{KindInvalid, "must be a whole number"}
 	case n >= math.MaxInt64:
-		l.value = new(core.NoLimit)
+		l.Value = new(api.NoLimit)
 	default:
-		l.value = new(int64(max(n, -1)))
+		l.Value = new(int64(max(n, -1)))
 	}
 	return nil
 }
 
-// liveStreams is true for all, or a list of descriptors.
-type liveStreams struct {
-	all bool
-	fds []int
-}
+// Descriptors is a list of a job's.
+type Descriptors []int
 
-func (l *liveStreams) UnmarshalJSONFrom(in *jsontext.Decoder) error {
-	if in.PeekKind() == '[' {
-		return json.UnmarshalDecode(in, &l.fds)
+// maxDescriptors is as many as a job can have.
+const maxDescriptors = engine.MaxDescriptor + 1
+
+// UnmarshalJSONFrom bounds the list.
+func (d *Descriptors) UnmarshalJSONFrom(in *jsontext.Decoder) error {
+	if err := json.UnmarshalDecode(in, (*[]int)(d)); err != nil || len(*d) <= maxDescriptors {
+		return err
 	}
-	return json.UnmarshalDecode(in, &l.all)
+	return &valueError{KindInvalid, "names more than 64 descriptors"}
 }
 
-// signal is a name or a number.
-type signal syscall.Signal
+// inputKind is true, or "text" for UTF-8 that takes the job's encoding.
+type inputKind struct{ given, isText bool }
 
-func (s *signal) UnmarshalJSONFrom(in *jsontext.Decoder) error {
-	if in.PeekKind() != '"' {
+func (k *inputKind) UnmarshalJSONFrom(in *jsontext.Decoder) error {
+	value, err := in.ReadValue()
+	switch string(value) {
+	case "true", `"text"`:
+		k.given, k.isText = true, value.Kind() == '"'
+	case "false", "null", "":
+	default:
+		return &valueError{KindType, `must be true or "text", with the input as the body`}
+	}
+	return err
+}
+
+// stream is a mode's name, or {"fd": N} for a descriptor of the host's own.
+type stream struct {
+	mode string
+	own  *int
+}
+
+func (s *stream) UnmarshalJSONFrom(in *jsontext.Decoder) error {
+	if in.PeekKind() != '{' {
+		return (*Path)(&s.mode).UnmarshalJSONFrom(in)
+	}
+	var given struct {
+		FD *int32 `json:"fd"`
+	}
+	if json.UnmarshalDecode(in, &given) != nil || given.FD == nil || *given.FD < 0 {
+		return &valueError{KindType, `takes a mode's name, or {"fd": N} with an open descriptor`}
+	}
+	s.own = new(int(*given.FD))
+	return nil
+}
+
+// Signal is a name or a number.
+type Signal syscall.Signal
+
+func (s *Signal) UnmarshalJSONFrom(in *jsontext.Decoder) error {
+	if in.PeekKind() == 'n' {
+		return in.SkipValue()
+	} else if in.PeekKind() != '"' {
 		if err := json.UnmarshalDecode(in, (*int)(s)); err != nil || *s > 0 {
 			return err
 		}
@@ -160,10 +201,10 @@ func (s *signal) UnmarshalJSONFrom(in *jsontext.Decoder) error {
 	if err != nil {
 		return err
 	}
-	sig, err := core.ParseSignal(token.String())
+	sig, err := engine.ParseSignal(token.String())
 	if err != nil {
 		return &valueError{KindInvalid, strconv.Quote(token.String()) + " is not one of this system's"}
 	}
-	*s = signal(sig)
+	*s = Signal(sig)
 	return nil
 }

@@ -1,7 +1,6 @@
 package service
 
 import (
-	"context"
 	"errors"
 	"os"
 	"sync/atomic"
@@ -13,10 +12,19 @@ import (
 	"github.com/pinfold-dev/pinfold/wasmhost"
 )
 
-func pluginOps() map[string]protocol.Handler {
-	return map[string]protocol.Handler{
-		"plugin.load": loadPlugin, "plugin.call": callPlugin, "plugin.audit": auditPlugin, "plugin.close": closePlugin,
+// pluginRequest returns nil for an op that is none of a plugin's.
+func pluginRequest(op string) protocol.Request {
+	switch op {
+	case "plugin.load":
+		return new(pluginLoad)
+	case "plugin.call":
+		return new(pluginCall)
+	case "plugin.audit":
+		return new(pluginAudit)
+	case "plugin.close":
+		return new(pluginClose)
 	}
+	return nil
 }
 
 // heldPlugin is a plugin behind a handle.
@@ -27,7 +35,7 @@ type heldPlugin struct {
 	closing atomic.Bool
 }
 
-type loadFields struct {
+type pluginLoad struct {
 	protocol.Envelope
 	Path       protocol.Path  `json:"path"`
 	PolicyPath protocol.Path  `json:"policy_path"`
@@ -35,32 +43,28 @@ type loadFields struct {
 	Audit      bool           `json:"audit"`
 }
 
-type handleFields struct {
+type onPlugin struct {
 	protocol.Envelope
 	Plugin uint64 `json:"plugin"`
 }
 
-func loadPlugin(ctx context.Context, s *protocol.Session, r *protocol.Request) (protocol.Answer, error) {
-	var fields loadFields
-	if err := r.Decode(&fields); err != nil {
-		return protocol.Answer{}, err
-	}
-	if fields.Path == "" {
+func (r *pluginLoad) Serve(x *protocol.Exchange) (protocol.Answer, error) {
+	if r.Path == "" {
 		return protocol.Answer{}, &protocol.Error{Kind: protocol.KindInvalid, Option: "path", Message: "path is missing"}
 	}
-	return fromCallingThread(r, func() (protocol.Answer, error) {
-		policy, err := fields.policy(r.Caller.Dir)
+	return fromCallingThread(x, func() (protocol.Answer, error) {
+		policy, err := r.policy(x.Caller.Dir)
 		if err != nil {
 			return protocol.Answer{}, err
 		}
-		held, options := &heldPlugin{}, wasmhost.Options{Host: r.Caller}
-		if fields.Audit {
+		held, options := &heldPlugin{}, wasmhost.Options{Host: x.Caller}
+		if r.Audit {
 			options.Audit = held.events.add
 		}
-		if held.Plugin, err = wasmhost.LoadFile(ctx, hostpath.Resolve(r.Caller.Dir, string(fields.Path)), policy, options); err != nil {
+		if held.Plugin, err = wasmhost.LoadFile(x.Context, hostpath.Resolve(x.Caller.Dir, string(r.Path)), policy, options); err != nil {
 			return protocol.Answer{}, err
 		}
-		if err := s.Hold(r, held); err != nil {
+		if err := x.Hand(held); err != nil {
 			held.Close()
 			return protocol.Answer{}, err
 		}
@@ -68,28 +72,27 @@ func loadPlugin(ctx context.Context, s *protocol.Session, r *protocol.Request) (
 	})
 }
 
-func (f *loadFields) policy(dir string) (*wasmhost.Policy, error) {
-	hasObject := len(f.Policy) > 0 && f.Policy.Kind() != 'n'
+func (r *pluginLoad) policy(dir string) (*wasmhost.Policy, error) {
+	hasObject := len(r.Policy) > 0 && r.Policy.Kind() != 'n'
 	switch {
-	case hasObject && f.PolicyPath != "":
+	case hasObject && r.PolicyPath != "":
 		return nil, protocol.Errorf(protocol.KindInvalid, "give policy or policy_path, and not both")
 	case hasObject:
-		return wasmhost.ParsePolicy(f.Policy)
-	case f.PolicyPath != "":
-		return wasmhost.ReadPolicy(hostpath.Resolve(dir, string(f.PolicyPath)))
+		return wasmhost.ParsePolicy(r.Policy)
+	case r.PolicyPath != "":
+		return wasmhost.ReadPolicy(hostpath.Resolve(dir, string(r.PolicyPath)))
 	}
 	return nil, nil
 }
 
-func callPlugin(ctx context.Context, s *protocol.Session, r *protocol.Request) (protocol.Answer, error) {
-	var fields struct {
-		handleFields
-		Tool string `json:"tool"`
-	}
-	if err := r.Decode(&fields); err != nil {
-		return protocol.Answer{}, err
-	}
-	plugin, err := protocol.Lookup[*heldPlugin](s, "plugin", fields.Plugin)
+type pluginCall struct {
+	onPlugin
+	Tool string `json:"tool"`
+}
+
+func (r *pluginCall) Serve(x *protocol.Exchange) (protocol.Answer, error) {
+	arguments := x.Body()
+	plugin, err := r.find(x)
 	if err != nil {
 		return protocol.Answer{}, err
 	}
@@ -97,18 +100,18 @@ func callPlugin(ctx context.Context, s *protocol.Session, r *protocol.Request) (
 		return protocol.Answer{}, protocol.Errorf(protocol.KindClosed, "the plugin is closed")
 	}
 	call := func() (protocol.Answer, error) {
-		result, err := plugin.CallFrom(ctx, r.Caller, fields.Tool, r.Body)
+		result, err := plugin.CallFrom(x.Context, x.Caller, r.Tool, arguments)
 		return protocol.Answer{Body: [][]byte{result}}, err
 	}
 	if plugin.Concurrent() {
-		return fromCallingThread(r, call)
+		return fromCallingThread(x, call)
 	}
 	turn, leave := plugin.calls.join()
-	answer, err := fromCallingThread(r, func() (protocol.Answer, error) {
+	answer, err := fromCallingThread(x, func() (protocol.Answer, error) {
 		defer leave()
 		select {
 		case <-turn:
-		case <-ctx.Done(): // which the call then reports
+		case <-x.Context.Done(): // which the call then reports
 		}
 		return call()
 	})
@@ -118,8 +121,10 @@ func callPlugin(ctx context.Context, s *protocol.Session, r *protocol.Request) (
 	return answer, err
 }
 
-func auditPlugin(_ context.Context, s *protocol.Session, r *protocol.Request) (protocol.Answer, error) {
-	plugin, _, err := pluginOf(s, r)
+type pluginAudit struct{ onPlugin }
+
+func (r *pluginAudit) Serve(x *protocol.Exchange) (protocol.Answer, error) {
+	plugin, err := r.find(x)
 	if err != nil {
 		return protocol.Answer{}, err
 	}
@@ -127,31 +132,29 @@ func auditPlugin(_ context.Context, s *protocol.Session, r *protocol.Request) (p
 	return protocol.Answer{OK: map[string]any{"events": events, "dropped": dropped}}, nil
 }
 
-func closePlugin(_ context.Context, s *protocol.Session, r *protocol.Request) (protocol.Answer, error) {
-	plugin, handle, err := pluginOf(s, r)
+type pluginClose struct{ onPlugin }
+
+func (r *pluginClose) Serve(x *protocol.Exchange) (protocol.Answer, error) {
+	plugin, err := r.find(x)
 	if err != nil {
 		return protocol.Answer{}, err
 	}
 	plugin.closing.Store(true) // at once, so that a call that follows is refused
 	return protocol.Answer{Later: func() (protocol.Answer, error) {
-		defer s.Drop(handle) // last, so that another close waits too
+		defer x.Session.Drop(r.Plugin) // last, so that another close waits too
 		return protocol.Answer{}, plugin.Close()
 	}}, nil
 }
 
-func pluginOf(s *protocol.Session, r *protocol.Request) (plugin *heldPlugin, handle uint64, err error) {
-	var fields handleFields
-	if err = r.Decode(&fields); err == nil {
-		plugin, err = protocol.Lookup[*heldPlugin](s, "plugin", fields.Plugin)
-	}
-	return plugin, fields.Plugin, err
+func (r *onPlugin) find(x *protocol.Exchange) (*heldPlugin, error) {
+	return protocol.Lookup[*heldPlugin](x.Session, "plugin", r.Plugin)
 }
 
 // fromCallingThread runs work later, with the directory and the privileges that
 // the client's thread has now.
-func fromCallingThread(r *protocol.Request, work func() (protocol.Answer, error)) (protocol.Answer, error) {
-	if r.Caller.Dir == "" {
-		r.Caller.Dir, _ = os.Getwd() // without one, using a relative path gives the error
+func fromCallingThread(x *protocol.Exchange, work func() (protocol.Answer, error)) (protocol.Answer, error) {
+	if x.Caller.Dir == "" {
+		x.Caller.Dir, _ = os.Getwd() // without one, using a relative path gives the error
 	}
 	var answer protocol.Answer
 	var err error

@@ -3,6 +3,8 @@
 package service
 
 import (
+	"strings"
+
 	"github.com/pinfold-dev/pinfold/internal/buffers"
 	"github.com/pinfold-dev/pinfold/internal/protocol"
 	"github.com/pinfold-dev/pinfold/internal/threads"
@@ -12,6 +14,13 @@ import (
 func NewSession(config protocol.Config) *protocol.Session {
 	threads.Settle()
 	buffers.OwnRuntime.Store(true)
-	config.Extensions = pluginOps()
+	config.Extensions = extension
 	return protocol.NewSession(config)
+}
+
+func extension(op string) protocol.Request {
+	if strings.HasPrefix(op, "shell.") {
+		return shellRequest(op)
+	}
+	return pluginRequest(op)
 }

@@ -13,7 +13,7 @@ import (
 
 	"github.com/stretchr/testify/require"
 
-	"github.com/pinfold-dev/pinfold/core"
+	"github.com/pinfold-dev/pinfold/internal/engine"
 	"github.com/pinfold-dev/pinfold/internal/protocol"
 	"github.com/pinfold-dev/pinfold/internal/service"
 	"github.com/pinfold-dev/pinfold/tests/internal/procs"
@@ -34,7 +34,7 @@ func (c client) submit(message, body string) <-chan string {
 // withBash gives a client that is in dir, and has the plugin as handle 1.
 func withBash(t *testing.T) (c client, dir string) {
 	dir = project(t, shellPolicy)
-	c = client{service.NewSession(protocol.Config{Host: core.Host{Dir: dir}})}
+	c = client{service.NewSession(protocol.Config{Host: engine.Host{Dir: dir}})}
 	t.Cleanup(c.Close)
 	load := fmt.Sprintf(`{"id":1,"op":"plugin.load","path":%q,"policy_path":"policy.json","audit":true}`, built(t, "plugins/bash.wasm"))
 	require.Contains(t, <-c.submit(load, ""), `"tools":[{"name":"bash"`)

@@ -2,6 +2,7 @@ package capture
 
 import (
 	"bytes"
+	"math"
 	"strconv"
 	"unicode/utf8"
 
@@ -15,6 +16,11 @@ const minBesideMarker = 2 * utf8.UTFMax
 
 func marker(omitted int64) string {
 	return "[... " + strconv.FormatInt(omitted, 10) + " bytes omitted ...]\n"
+}
+
+// BothEnds cuts a text of total bytes to at most maxBytes, given its start and its end.
+func BothEnds(start, end []byte, total, maxBytes int64) []byte {
+	return Limits{Bytes: maxBytes, Lines: math.MaxInt64}.cut(start, end, total)
 }
 
 // cut makes the text for a stream of total bytes that exceeds l, from enough
@@ -51,7 +57,7 @@ func (l Limits) cut(start, end []byte, total int64) []byte {
 	}
 	var between string
 	if marked {
-		if endsMidLine(head) && start[len(head)] == '\n' {
+		if endsMidLine(head) && len(head) < len(start) && start[len(head)] == '\n' {
 			// The newline before the marker is the line's own, so it isn't omitted.
 			head = start[:len(head)+1]
 		}

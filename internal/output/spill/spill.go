@@ -64,6 +64,23 @@ func (f *File) Write(p []byte) {
 	}
 }
 
+// Check is Close for a file that stays open.
+func (f *File) Check() (written int64, capped bool, err error) {
+	f.mu.Lock()
+	defer f.mu.Unlock()
+	if f.file != nil {
+		opened, statErr := f.file.Stat()
+		f.noteChange(opened, statErr)
+	}
+	return f.written, f.capped, f.err
+}
+
+func (f *File) noteChange(opened fs.FileInfo, statErr error) {
+	if statErr == nil && (opened.Size() != f.written || !stillNames(f.file.Name(), opened)) {
+		f.written, f.capped, f.err = 0, false, &fs.PathError{Op: "spill", Path: f.file.Name(), Err: errChanged}
+	}
+}
+
 // Close gives the file's size, whether the cap kept output out of it, and the
 // first error. It may be called again.
 func (f *File) Close() (written int64, capped bool, err error) {
@@ -76,9 +93,7 @@ func (f *File) Close() (written int64, capped bool, err error) {
 	unlock(f.file)
 	f.err = cmp.Or(f.err, f.file.Close())
 	// After the close, until which Windows may keep the name of a deleted file.
-	if statErr == nil && (opened.Size() != f.written || !stillNames(f.file.Name(), opened)) {
-		f.written, f.capped, f.err = 0, false, &fs.PathError{Op: "spill", Path: f.file.Name(), Err: errChanged}
-	}
+	f.noteChange(opened, statErr)
 	f.file = nil
 	return f.written, f.capped, f.err
 }

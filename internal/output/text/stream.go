@@ -2,7 +2,12 @@
 // meant for a terminal.
 package text
 
-import "strings"
+import (
+	"bytes"
+	"strings"
+
+	"github.com/charmbracelet/x/ansi/parser"
+)
 
 // Stream converts one stream. The pieces that it returns add up to the same
 // text however the input is chunked. It is for one goroutine at a time.
@@ -50,6 +55,25 @@ func (s *Stream) Flush() []byte {
 		return text
 	}
 	return s.cleaner.clean(text, true)
+}
+
+// Clean is what a cleaning Stream makes of valid UTF-8, with the spaces that end a last prompt.
+func Clean(text []byte) []byte {
+	s := NewStream(Encoding{}, true)
+	cleaned := bytes.Clone(s.Convert(text))
+	last := s.Unfinished()
+	cleaned = append(cleaned, s.Flush()...)
+	if bare := bytes.TrimRight(last, " "); len(bare) > 0 && bytes.HasSuffix(cleaned, bare) {
+		return append(cleaned, last[len(bare):]...)
+	}
+	return cleaned
+}
+
+// EndsInSequence says whether text stops in the middle of an escape sequence.
+func EndsInSequence(text []byte) bool {
+	s := NewLiveStream(Encoding{}, true)
+	s.Convert(text)
+	return s.cleaner.state != parser.GroundState
 }
 
 // Unfinished returns the line that a live Stream which cleans holds back. Unlike

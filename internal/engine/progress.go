@@ -1,0 +1,127 @@
+package engine
+
+import (
+	"cmp"
+	"context"
+	"time"
+
+	"github.com/pinfold-dev/pinfold/core/api"
+	"github.com/pinfold-dev/pinfold/internal/option"
+	"github.com/pinfold-dev/pinfold/internal/output"
+	"github.com/pinfold-dev/pinfold/platform"
+)
+
+const (
+	defaultProgressWait = 10 * time.Second
+	// No event says that a process has begun to wait, so Progress looks, less often as time passes.
+	firstLook, longestLook = 500 * time.Microsecond, 10 * time.Millisecond
+	// quietMoment stands in for a prompt where the system can't tell.
+	quietMoment = 300 * time.Millisecond
+)
+
+// Progress returns when the job ends, when it waits for input, or after the wait.
+// If ctx ends first it takes no output.
+func (j *Job) Progress(ctx context.Context, options api.ProgressOptions) (*api.Progress, error) {
+	wait := *cmp.Or(options.Wait, new(defaultProgressWait))
+	maxBytes := *cmp.Or(options.MaxBytes, new(int64(api.RenderBytes)))
+	if err := cmp.Or(option.CheckNumber("wait", wait, true), option.CheckNumber("max_bytes", maxBytes, true)); err != nil {
+		return nil, err
+	}
+	if options.Cursor != nil {
+		j.resultTold.Store(false) // the lost reply may have had it
+	}
+	p := &api.Progress{MaxBytes: maxBytes, State: j.awaitProgress(ctx, min(wait, forever))}
+	if err := ctx.Err(); err != nil {
+		return nil, err
+	}
+	// Before the text, which then has all that came before the end.
+	if Happened(j.gone) {
+		<-j.done
+		p.State = api.Ended
+	} else if Happened(j.started) {
+		p.Ports = j.process.Ports()
+	}
+	if Happened(j.done) {
+		var err error
+		if p.Result, err = j.latestResult(); err != nil {
+			return nil, err
+		}
+		j.resultTold.Store(true)
+	}
+	news, cursor, err := j.log.News(options.Cursor, maxBytes)
+	if err != nil {
+		return nil, asOptionError(err)
+	}
+	if t := j.terminal; t != nil {
+		if t.catchUp(ctx); t.screen.FullScreen() {
+			news, p.OnScreen = output.NewExcerpt([]byte(t.screen.Screen().Text), 0, maxBytes), true
+		}
+	}
+	text, cut := news.Within(maxBytes)
+	if p.Text, p.Cursor = text, cursor; cut {
+		p.Omitted = max(1, news.Total()-int64(len(text)))
+	}
+	return p, nil
+}
+
+func (j *Job) awaitProgress(ctx context.Context, wait time.Duration) api.State {
+	ctx, cancel := context.WithTimeout(ctx, wait)
+	defer cancel()
+	// A job that keeps processes is worth waiting on again, once its result has been told.
+	end := j.done
+	if j.resultTold.Load() {
+		end = j.gone
+	}
+	if j.inputs[0] == nil {
+		_ = await(ctx, end)
+		return api.Running
+	}
+	seen, quietSince := j.log.Total(), time.Now()
+	for pause := firstLook; ; pause = min(pause+pause/4, longestLook) {
+		if total := j.log.Total(); total != seen {
+			seen, quietSince = total, time.Now()
+		}
+		switch j.waiting(ctx) {
+		case platform.WaitingForInput:
+			return api.WaitingForInput
+		case platform.WaitUnknown:
+			if seen > j.log.Told() && time.Since(quietSince) >= quietMoment {
+				return api.Running
+			}
+		}
+		select {
+		case <-time.After(pause):
+		case <-end:
+			return api.Running
+		case <-ctx.Done():
+			return api.Running
+		}
+	}
+}
+
+// waiting says WaitingForInput only when the prompt is in the log, and the program
+// doesn't just wait for the terminal's answer to a question.
+func (j *Job) waiting(ctx context.Context) platform.Waiting {
+	sent, idle := j.inputs[0].idleSince()
+	if !idle || !Happened(j.started) || j.reported.Load() {
+		return platform.NotWaiting
+	}
+	if state := j.process.Waiting(); state != platform.WaitingForInput {
+		return state
+	}
+	if j.terminal != nil && !j.terminal.catchUp(ctx) {
+		return platform.NotWaiting
+	}
+	if since, _ := j.inputs[0].idleSince(); since != sent {
+		return platform.NotWaiting
+	}
+	return platform.WaitingForInput
+}
+
+// Processes lists those that live.
+func (j *Job) Processes() ([]platform.Member, error) {
+	if err := j.AwaitStart(); err != nil || Happened(j.gone) {
+		return nil, err
+	}
+	return j.process.Members()
+}

@@ -1,0 +1,44 @@
+package engine
+
+import (
+	"cmp"
+	"errors"
+	"reflect"
+	"slices"
+	"strings"
+
+	"github.com/pinfold-dev/pinfold/core/api"
+	"github.com/pinfold-dev/pinfold/internal/option"
+	"github.com/pinfold-dev/pinfold/platform"
+)
+
+// OpenSandbox makes the sandbox that spec asks for, which the caller closes, or
+// returns nil if it asks for none. If within is set, it may only tighten that.
+func OpenSandbox(spec *api.Spec, host Host, within *platform.Sandbox) (*platform.Sandbox, error) {
+	asked := spec.Sandbox
+	switch {
+	case asked == nil || asked.Off && within == nil:
+		return nil, nil
+	case asked.Off:
+		return nil, option.Bad("sandbox", "can't be turned off for one job, since a job can't loosen its Runner's sandbox")
+	case within != nil && reflect.ValueOf(*asked).IsZero():
+		return nil, nil
+	}
+	if err := option.OfSandbox().Check(asked); err != nil {
+		return nil, option.Bad("sandbox", "%v", err)
+	}
+	for _, path := range slices.Concat(asked.Write, asked.Read, asked.Hide, asked.Protect) {
+		if path == "" || strings.Contains(path, "\x00") {
+			return nil, option.Bad("sandbox", "has the path %q, but a path can't be empty or hold NUL", path)
+		}
+	}
+	sandbox, err := platform.OpenSandbox(platform.SandboxRules{
+		Dir: host.Absolute(cmp.Or(spec.Cwd, ".")), Home: host.homeFolder(), Executable: keeperPath(spec, host),
+		Write: asked.Write, Read: asked.Read, Hide: asked.Hide, Protect: asked.Protect,
+		Network: asked.Network, UnixSockets: asked.UnixSockets, Require: asked.Require,
+	}, within)
+	if rule, ok := errors.AsType[*platform.SandboxRuleError](err); ok {
+		return nil, option.Bad("sandbox", "%v", rule)
+	}
+	return sandbox, err
+}

@@ -1,0 +1,147 @@
+package output
+
+import (
+	"errors"
+	"fmt"
+	"slices"
+	"time"
+)
+
+// The rule for a backlog. A job may get a little ahead of a reader, and then
+// waits. It may get far ahead while that reader may itself be waiting for the job.
+const (
+	usualBacklog = 512 << 10
+	wideBacklog  = 64 << 20
+	// writePatience is how long a write lasts at a full backlog that nobody reads.
+	writePatience = 3 * time.Second
+)
+
+// ErrOverflow is wrapped by the errors for a wide backlog that has filled up.
+var ErrOverflow = errors.New("64 MiB of live output went unread")
+
+var errDropped = fmt.Errorf("%w during a wait for the job, so the rest was dropped", ErrOverflow)
+
+// backlog is what widens all of a reader's streams.
+type backlog struct {
+	usual int64
+	// These count the caller's pending calls, and taken the chunks read.
+	writes, waits, endlessWaits, taken int
+	stopping, stalled                  bool
+}
+
+// AwaitReaders returns when no reader is too far behind.
+func (n *Lane) AwaitReaders() {
+	l := n.log
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	if !n.mustWait() {
+		return
+	}
+	for _, p := range n.places {
+		p.heldSince = time.Now()
+	}
+	if l.OnHold != nil {
+		l.OnHold(true)
+		defer l.OnHold(false)
+	}
+	for n.mustWait() {
+		l.changed.Wait()
+	}
+}
+
+func (n *Lane) mustWait() (must bool) {
+	for _, p := range slices.Backward(n.places) { // seal removes one
+		switch {
+		case n.log.unpaced || p.ready-p.at < p.room():
+		case p.left && p.reader.endlessWaits > 0:
+			p.dropped = true // or the wait and the job would wait for each other
+			p.seal()
+		default:
+			must = true
+		}
+	}
+	return must
+}
+
+func (p *place) room() int64 {
+	if r := p.reader; r.writes == 0 && !r.stalled && (!p.left || r.waits == 0) {
+		return r.usual
+	}
+	return wideBacklog
+}
+
+// Leave says that these streams, and none if there are none, have no reader until the next call of Next.
+func (r *Reader) Leave(fds []int) {
+	r.log.update(func() {
+		for _, p := range r.places {
+			p.left = p.left || slices.Contains(fds, p.lane.fd)
+		}
+	})
+}
+
+// Waiting says that the caller waits for the job, until release, and so won't get
+// to the streams that have no reader. If the wait is endless, one of those that
+// fills its wide backlog is dropped.
+func (r *Reader) Waiting(endless bool) (release func()) {
+	count := func(step int) {
+		r.log.update(func() {
+			if r.waits += step; endless {
+				r.endlessWaits += step
+			}
+		})
+	}
+	count(1)
+	return func() { count(-1) }
+}
+
+// Writing says that a write to the job is pending, until release. It calls stuck,
+// at most once and never after release, if that write can't go on for lack of a reader.
+func (r *Reader) Writing(stuck func()) (release func()) {
+	var timer *time.Timer
+	look := func() {
+		r.log.mu.Lock()
+		defer r.log.mu.Unlock()
+		switch {
+		case timer == nil:
+		case slices.ContainsFunc(r.places, (*place).isAbandoned):
+			stuck()
+		default:
+			timer.Reset(writePatience / 6)
+		}
+	}
+	r.log.update(func() {
+		r.writes++
+		timer = time.AfterFunc(writePatience/6, look)
+	})
+	return func() {
+		r.log.update(func() {
+			r.writes--
+			timer.Stop()
+			timer = nil
+		})
+	}
+}
+
+func (p *place) isAbandoned() bool {
+	return !p.lane.ended && p.ready-p.at >= wideBacklog && time.Since(p.heldSince) >= writePatience
+}
+
+// Stopping says that the job is being stopped. A reader that stalls may be waiting
+// for that, and a command that prints as it shuts down would sit out its grace.
+func (r *Reader) Stopping(grace time.Duration) {
+	patience := min(max(grace/4, 50*time.Millisecond), 500*time.Millisecond)
+	before := -1
+	var look func()
+	look = func() {
+		if r.stalled = r.taken == before; !r.stalled && !r.log.ended {
+			before = r.taken
+			time.AfterFunc(patience, func() { r.log.update(look) })
+		}
+	}
+	r.log.update(func() {
+		if !r.stopping {
+			r.stopping = true
+			look()
+		}
+	})
+}
