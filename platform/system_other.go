@@ -58,11 +58,15 @@ func (*Process) Stop(_ Outcome, _ syscall.Signal, _ time.Duration) {}
 // Signal sends a signal to every process of the job.
 func (*Process) Signal(syscall.Signal) error { return ErrUnsupported }
 
+// SignalCommand sends one to the command's own process, unless that has ended.
+func (*Process) SignalCommand(syscall.Signal) error { return ErrUnsupported }
+
 // SetDeadline replaces the deadline, unless the job is already being stopped.
 func (*Process) SetDeadline(time.Time) {}
 
 // Input is the host's end of an InputPipe. The caller closes it, which
-// interrupts a blocked Write. A Write that has no reader fails. Write types on a
+// interrupts a blocked Write. A Write that has no reader fails, and so does one
+// past its SetWriteDeadline(time.Time) error. Write types on a
 // terminal, whose input also has EndOfInput() error, which types the end of input and leaves it open.
 func (*Process) Input(int) io.WriteCloser { return nil }
 
@@ -79,7 +83,8 @@ func (*Process) Members() ([]Member, error) { return nil, ErrUnsupported }
 func (*Process) Ports() []int { return nil }
 
 // Waiting says whether all input has been taken, and a process of the job is
-// blocked until more comes on its terminal or stdin pipe.
+// blocked until more comes on its terminal or stdin pipe. By then all that it
+// wrote has been through Output.Copy.
 func (*Process) Waiting() Waiting { return WaitUnknown }
 
 // Output is the host's end of a pipe that the job writes.

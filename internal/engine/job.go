@@ -184,6 +184,9 @@ func (j *Job) Signal(sig syscall.Signal, commandOnly bool) error {
 	if err := cmp.Or(checkSignal(sig), j.AwaitStart()); err != nil || j.process == nil {
 		return err
 	}
+	if commandOnly {
+		return j.process.SignalCommand(sig)
+	}
 	return j.process.Signal(sig)
 }
 

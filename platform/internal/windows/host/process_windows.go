@@ -114,6 +114,9 @@ func (p *Process) Signal(sig syscall.Signal) error {
 	return nil
 }
 
+// SignalCommand is Signal, since a console event can't be aimed at one process.
+func (p *Process) SignalCommand(sig syscall.Signal) error { return p.Signal(sig) }
+
 // SetDeadline replaces the deadline, unless the job is already being stopped.
 func (p *Process) SetDeadline(deadline time.Time) {
 	defer p.nudge()
