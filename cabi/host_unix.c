@@ -11,9 +11,6 @@
 #include <stdlib.h>
 #include <sys/socket.h>
 #include <unistd.h>
-#ifdef __linux__
-#include <sys/prctl.h>
-#endif
 
 #include "_cgo_export.h"
 #include "onstack.h"
@@ -55,21 +52,6 @@ static void after_fork_in_child(void) {
   marks_end = 0;
 }
 
-/* Go's monitor thread wakes every 70 µs while Go is in use, and takes a tenth of
- * a short command's time from it. Only the slack that it is born with can slow
- * it down. Go's reserved threads get the host's back in pinfold_glue_shield_thread. */
-static void use_monitors_slack(int monitors) {
-#ifdef __linux__
-  enum { millisecond = 1000000 };
-  static long hosts;
-  long now = prctl(PR_GET_TIMERSLACK, 0L, 0L, 0L, 0L);
-  if (monitors) hosts = now;
-  if (hosts > 0 && (monitors || now == millisecond)) prctl(PR_SET_TIMERSLACK, monitors ? (long)millisecond : hosts, 0L, 0L, 0L);
-#else
-  (void)monitors;
-#endif
-}
-
 static void remember_host(void) {
   loader = getpid();
   getrlimit(RLIMIT_NOFILE, &open_files);
@@ -88,14 +70,12 @@ static void remember_host_once(void) {
 __attribute__((constructor(101))) static void before_go(void) {
   sigset_t all;
   remember_host_once();
-  use_monitors_slack(1);
   sigfillset(&all);
   pthread_sigmask(SIG_SETMASK, &all, &loaders_mask);
 }
 
 __attribute__((constructor)) static void after_go(void) {
   pthread_sigmask(SIG_SETMASK, &loaders_mask, NULL);
-  use_monitors_slack(0);
   pthread_atfork(before_fork, after_fork_in_parent, after_fork_in_child);
 }
 
@@ -157,7 +137,6 @@ void pinfold_glue_after_brief_call(void) {}
 
 void pinfold_glue_shield_thread(void) {
   sigset_t hosts;
-  use_monitors_slack(0);
   sigemptyset(&hosts);
   sigaddset(&hosts, SIGCHLD);
   sigaddset(&hosts, SIGPROF);

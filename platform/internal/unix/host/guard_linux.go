@@ -9,6 +9,7 @@ import (
 
 	"golang.org/x/sys/unix"
 
+	"github.com/pinfold-dev/pinfold/internal/forks"
 	"github.com/pinfold-dev/pinfold/platform/internal/unix/hostcheck"
 	"github.com/pinfold-dev/pinfold/platform/internal/unix/launch"
 	"github.com/pinfold-dev/pinfold/platform/internal/unix/link"
@@ -24,6 +25,7 @@ type guardHandle struct {
 	pid     int
 }
 
+// startGuard starts a guard and, below it, its keeper.
 func startGuard(path string, socket int) (guardHandle, error) {
 	null, err := unix.Open(os.DevNull, unix.O_RDWR|unix.O_CLOEXEC, 0)
 	if err != nil {
@@ -35,16 +37,38 @@ func startGuard(path string, socket int) (guardHandle, error) {
 		return guardHandle{}, err
 	}
 	defer unix.Close(executable)
+	var toGuard, toKeeper int
+	forks.Between(func() {
+		if toGuard, toKeeper, err = socketPair(); err == nil {
+			forks.Mark(toGuard, true)
+			forks.Mark(toKeeper, true)
+		}
+	})
+	if err != nil {
+		return guardHandle{}, err
+	}
+	defer closeMarked(toGuard)
+	defer closeMarked(toKeeper)
 
-	guard := guardHandle{fd: -1}
+	const executableFD = link.ToKeeperFD + 1
 	cmd := launch.Command{
-		Program: "/proc/self/fd/" + strconv.Itoa(link.SocketFD+1),
+		Program: "/proc/self/fd/" + strconv.Itoa(executableFD),
 		Argv:    []string{link.GuardName},
 		Env:     guardEnvironment(path),
-		Files:   []int{null, null, null, socket, executable},
+		Files: []int{
+			null, null, null, link.SocketFD: socket,
+			link.HostFD:    toGuard, // without a pidfd, the guard tells of the host's death
+			link.ToGuardFD: toGuard, link.ToKeeperFD: toKeeper, executableFD: executable,
+		},
 		Session: true, // out of reach of the terminal, and of signals to the host's group
+		System:  launch.System{Child: &launch.Child{Argv: []string{link.KeeperName}, Tell: link.ToGuardFD}},
 	}
+	guard := guardHandle{fd: -1}
 	if tree.PidfdsWork() {
+		if cmd.Files[link.HostFD], err = unix.PidfdOpen(os.Getpid(), 0); err != nil {
+			return guardHandle{}, err
+		}
+		defer unix.Close(cmd.Files[link.HostFD])
 		guard.isPidfd, cmd.Pidfd = true, &guard.fd
 	}
 	guard.pid, err = launch.Start(&cmd)

@@ -13,34 +13,30 @@ import (
 	"github.com/pinfold-dev/pinfold/internal/threads"
 	"github.com/pinfold-dev/pinfold/internal/version"
 	"github.com/pinfold-dev/pinfold/platform/internal/contract"
-	"github.com/pinfold-dev/pinfold/platform/internal/unix/launch"
 	"github.com/pinfold-dev/pinfold/platform/internal/unix/link"
 	"github.com/pinfold-dev/pinfold/platform/internal/unix/tree"
 )
 
-// guard starts one keeper, and inherits its job if it is killed or stopped.
+// guard stands above one keeper, and inherits its job if it is killed or stopped.
 func guard(host int) {
-	closeInherited(link.SocketFD)
-	resetSignals()
-	if err := tree.Adopt(); err != nil {
-		send(&link.Hello{Version: version.Number, Refusal: err.Error()})
-		return
-	}
 	// Each channel is for a fact that is looked up afresh, so one slot loses nothing.
 	changed, ending, takeOver := make(chan os.Signal, 1), make(chan os.Signal, 1), make(chan os.Signal, 1)
-	signal.Notify(changed, unix.SIGCHLD)
-	signal.Notify(ending, endSignals...)
-	signal.Notify(takeOver, link.TakeOver)
-
-	keeper, released, err := startKeeper(host)
-	if err != nil {
-		errno, _ := errors.AsType[unix.Errno](err)
-		send(&link.Failed{Errno: errno})
+	keeper, released, ok := getKeeper(host, func() bool {
+		if err := tree.Adopt(); err != nil {
+			send(&link.Hello{Version: version.Number, Refusal: err.Error()})
+			return false
+		}
+		signal.Notify(changed, unix.SIGCHLD)
+		signal.Notify(ending, endSignals...)
+		signal.Notify(takeOver, link.TakeOver)
+		threads.Reserve(spareThreads)
+		return true
+	})
+	if !ok {
 		return
 	}
 	_ = unix.Chdir("/") // so as to hold no mount busy
 	inherit := followKeeper(keeper, released)
-	threads.Reserve(spareThreads) // while the keeper starts
 	for !reapKeeper(keeper) {
 		select {
 		case <-changed:
@@ -79,25 +75,10 @@ func closeInherited(last int) {
 	}
 }
 
-// startKeeper returns the keeper's pid, and the pipe on which it tells of a release.
-func startKeeper(host int) (pid, released int, err error) {
-	hostDeath, err := watchHost(host)
-	if err != nil {
-		return 0, 0, err
-	}
-	defer unix.Close(hostDeath)
-	release, err := pipe()
-	if err != nil {
-		return 0, 0, err
-	}
-	defer unix.Close(release[1])
-	withMonitorsSlack(func(env []string) {
-		pid, err = launch.Start(&launch.Command{
-			Program: ownExecutable(), Argv: []string{link.KeeperName}, Env: env,
-			Files: []int{0, 1, 2, link.SocketFD, hostDeath, release[1]},
-		})
-	})
-	return pid, release[0], err
+// sendFailure tells the host that it gets no keeper.
+func sendFailure(err error) {
+	errno, _ := errors.AsType[unix.Errno](err)
+	send(&link.Failed{Errno: errno})
 }
 
 // reapKeeper says whether the keeper is gone. A stopped keeper would hold no

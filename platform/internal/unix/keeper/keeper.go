@@ -30,6 +30,7 @@ type keeper struct {
 }
 
 func keep(int) {
+	closeInherited(releaseFD)
 	for fd := link.SocketFD; fd <= releaseFD; fd++ {
 		unix.CloseOnExec(fd)
 	}
@@ -37,11 +38,11 @@ func keep(int) {
 	hello := link.Hello{Version: version.Number, PID: os.Getpid()}
 	k := new(keeper)
 	k.inbox.AcceptFiles()
-	if err := errors.Join(restoreSlack(), tree.Adopt(), k.watchSignals()); err != nil {
+	if err := errors.Join(tree.Adopt(), k.watchSignals()); err != nil {
 		hello.Refusal = err.Error()
 	}
 	threads.Reserve(spareThreads)
-	if !send(&hello) || hello.Refusal != "" {
+	if !awaitGuard() || !send(&hello) || hello.Refusal != "" {
 		return
 	}
 	// There is no idle timer here. One could fire as a request arrives, and the

@@ -18,12 +18,10 @@ import (
 	"github.com/pinfold-dev/pinfold/platform/internal/unix/link"
 )
 
-// The descriptors that a guard gives its keeper, after link.SocketFD.
 const (
-	// hostFD becomes readable when the host has died.
-	hostFD = link.SocketFD + 1 + iota
+	hostFD = link.HostFD
 	// releaseFD takes a byte that tells the guard to leave the job alone.
-	releaseFD
+	releaseFD = link.ToGuardFD
 )
 
 // spareThreads is the most that the runtime can want beyond those that it has at
@@ -48,7 +46,7 @@ func init() {
 	default:
 		return
 	}
-	// A child inherits its thread's signal mask, so all are started from this one.
+	// A child belongs to the thread that starts it, and has that thread's rights.
 	runtime.LockOSThread()
 	// Otherwise anyone could make a set-user-id program run commands for them.
 	host, ok := peerWithOurRights(link.SocketFD)

@@ -157,7 +157,3 @@ func sampleHangUps(fds []unix.PollFd) (found bool) {
 	}
 	return found
 }
-
-// macOS has no timer slack.
-func withMonitorsSlack(start func(env []string)) { start(os.Environ()) }
-func restoreSlack() error                        { return nil }

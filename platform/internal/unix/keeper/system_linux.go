@@ -2,7 +2,6 @@ package keeper
 
 import (
 	"os"
-	"os/signal"
 	"time"
 	"unsafe"
 
@@ -13,9 +12,6 @@ import (
 	"github.com/pinfold-dev/pinfold/platform/internal/unix/quickpoll"
 	"github.com/pinfold-dev/pinfold/platform/internal/unix/tree"
 )
-
-// ownExecutable is this program, even if its file has been replaced.
-func ownExecutable() string { return "/proc/self/exe" }
 
 // peerWithOurRights returns our parent, if the socket's maker had the user and
 // group that we have. The socket's own word for the pid won't do: gVisor gives a
@@ -36,43 +32,6 @@ func setName(name string) {
 }
 
 func openDescriptors() []int { return procfs.Numbers("/proc/self/fd") }
-
-// resetSignals has nothing to undo, since the launch passes on no ignored signal and no mask.
-func resetSignals() {}
-
-// watchHost returns a descriptor that becomes readable when host, our parent,
-// has died. The socket alone won't do: a fork of the host can hold it open.
-func watchHost(host int) (int, error) {
-	// A guard that was stopped must run again at the host's death, since nobody
-	// else is left to wake it.
-	if err := unix.Prctl(unix.PR_SET_PDEATHSIG, uintptr(unix.SIGCONT), 0, 0, 0); err != nil {
-		return 0, err
-	}
-	if tree.PidfdsWork() {
-		pidfd, err := unix.PidfdOpen(host, 0)
-		// Race: the number may be a stranger's by now. Not if it is still our parent's.
-		if err == nil && os.Getppid() != host {
-			err = unix.ESRCH
-		}
-		return pidfd, err
-	}
-
-	// The parent-death signal also comes when only the host's thread has
-	// ended, so it is just a reason to look.
-	death, err := pipe()
-	if err != nil {
-		return 0, err
-	}
-	hint := make(chan os.Signal, 1)
-	signal.Notify(hint, unix.SIGCONT)
-	go func() {
-		for os.Getppid() == host {
-			<-hint
-		}
-		unix.Close(death[1])
-	}()
-	return death[0], nil
-}
 
 // newTree needs to tell the guard nothing: the kernel hands it the orphans.
 func newTree(leader int) *tree.Tree { return tree.New(leader) }

@@ -63,9 +63,18 @@ next:
 	MOVL	call_result(R12), CX
 	MOVQ	AX, (R14)(CX*8)
 	CMPQ	AX, $-4095
-	JCS	passed
+	JCS	worked
 	CMPL	call_mayFail(R12), $0
 	JEQ	failed
+	JMP	passed
+
+worked:
+	TESTQ	AX, AX
+	JEQ	passed
+	MOVL	call_skip(R12), CX
+	SUBQ	CX, R13
+	IMULQ	$call__size, CX
+	ADDQ	CX, R12
 
 passed:
 	ADDQ	$call__size, R12

@@ -62,9 +62,17 @@ next:
 	MOVWU	call_result(R10), R1
 	MOVD	R0, (R12)(R1<<3)
 	CMN	$4095, R0
-	BCC	passed
+	BCC	worked
 	MOVWU	call_mayFail(R10), R1
 	CBZ	R1, failed
+	B	passed
+
+worked:
+	CBZ	R0, passed
+	MOVWU	call_skip(R10), R1
+	SUB	R1, R11
+	MOVD	$call__size, R2
+	MADD	R1, R10, R2, R10
 
 passed:
 	ADD	$call__size, R10

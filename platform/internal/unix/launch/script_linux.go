@@ -34,6 +34,8 @@ type call struct {
 	args    [6]Value
 	result  Value
 	mayFail uint32
+	// skip is how many calls are passed over if this one returns more than zero.
+	skip uint32
 }
 
 // spare scripts keep their failure's page, which costs more to map than a launch costs to prepare.

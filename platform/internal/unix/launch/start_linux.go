@@ -17,6 +17,8 @@ type System struct {
 	// Confine, if set, adds calls that come before the directory is entered and
 	// the descriptors are placed.
 	Confine func(*Script)
+	// Child, if set, is started by the process just before it runs its own program.
+	Child *Child
 }
 
 // Start returns the pid of a child that has begun to run its program. The child
@@ -41,7 +43,11 @@ func Start(cmd *Command) (int, error) {
 	setLimits(s, cmd.FileBytes)
 	// From here a signal has its default action, which runs none of our code.
 	s.Call("unblock signals", unix.SYS_RT_SIGPROCMASK, s.Int(unix.SIG_SETMASK), s.Pointer(unsafe.Pointer(&zeros)), Zero, s.Int(sigsetSize))
-	s.Call(StepExec, unix.SYS_EXECVE, s.Text(cmd.Program), s.texts(cmd.Argv), s.texts(cmd.Env))
+	program, env := s.Text(cmd.Program), s.texts(cmd.Env)
+	if cmd.Child != nil {
+		cmd.Child.add(s, program, env)
+	}
+	s.Call(StepExec, unix.SYS_EXECVE, program, s.texts(cmd.Argv), env)
 	return s.spawn(uintptr(unix.SIGCHLD), cmd.Pidfd)
 }
 

@@ -16,8 +16,17 @@ const (
 	KeeperName = "pinfold-keeper"
 )
 
-// SocketFD is where a guard and a keeper find their end of the socket.
-const SocketFD = 3
+// The descriptors that a guard and a keeper start with.
+const (
+	// SocketFD is their end of the socket to the host.
+	SocketFD = 3 + iota
+	// HostFD becomes readable when the host has died.
+	HostFD
+	// ToGuardFD is the keeper's way to its guard.
+	ToGuardFD
+	// ToKeeperFD is the other end, where the host starts both.
+	ToKeeperFD
+)
 
 // Never is the duration of a deadline that isn't set.
 const Never time.Duration = -1
