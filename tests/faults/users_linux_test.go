@@ -59,7 +59,7 @@ func TestAnotherUsersChild(t *testing.T) {
 			require.Equal(t, name, result.Outcome)
 			require.Equal(t, core.Incomplete, result.Cleanup)
 			require.False(t, result.OK())
-			require.Contains(t, result.Leftovers, core.Leftover{PID: root, Name: "sudo"})
+			require.Equal(t, "sudo", namesByPID(result)[root])
 
 			// That keeper is not empty, so the next job must get another.
 			next := start(t, core.Spec{Argv: fixture("hang")})
@@ -80,6 +80,14 @@ func TestAnotherUsersCommand(t *testing.T) {
 		awaitMarks(t, "ready", 1)
 		result := timeOut(t, job)
 		require.Equal(t, "timed_out incomplete partial", fmt.Sprint(result.Outcome, " ", result.Cleanup, " ", result.Stdout))
-		require.Equal(t, []core.Leftover{{PID: job.PID(), Name: "sudo"}}, result.Leftovers)
+		require.Equal(t, map[int]string{job.PID(): "sudo"}, namesByPID(result))
 	})
+}
+
+func namesByPID(result *core.Result) map[int]string {
+	names := map[int]string{}
+	for _, leftover := range result.Leftovers {
+		names[leftover.PID] = leftover.Name
+	}
+	return names
 }

@@ -27,6 +27,16 @@ type guardHandle struct {
 
 // startGuard starts a guard and, below it, its keeper.
 func startGuard(path string, socket int) (guardHandle, error) {
+	guard, err := launchGuard(path, socket)
+	if err == nil && !guard.isPidfd {
+		// The launch has just freed some descriptors. The guard can't end in good
+		// order before we hang up, so this is its own.
+		guard.fd, _ = unix.Open("/proc/"+strconv.Itoa(guard.pid), unix.O_RDONLY|unix.O_DIRECTORY|unix.O_CLOEXEC, 0)
+	}
+	return guard, err
+}
+
+func launchGuard(path string, socket int) (guardHandle, error) {
 	null, err := unix.Open(os.DevNull, unix.O_RDWR|unix.O_CLOEXEC, 0)
 	if err != nil {
 		return guardHandle{}, err
@@ -72,10 +82,6 @@ func startGuard(path string, socket int) (guardHandle, error) {
 		guard.isPidfd, cmd.Pidfd = true, &guard.fd
 	}
 	guard.pid, err = launch.Start(&cmd)
-	if err == nil && !guard.isPidfd {
-		// The guard can't end in good order before we hang up, so this is its own.
-		guard.fd, _ = unix.Open("/proc/"+strconv.Itoa(guard.pid), unix.O_RDONLY|unix.O_DIRECTORY|unix.O_CLOEXEC, 0)
-	}
 	return guard, err
 }
 

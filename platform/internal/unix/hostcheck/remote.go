@@ -11,8 +11,9 @@ import (
 
 // Remote is the process that started this one to run commands for it.
 type Remote struct {
-	pid   int
-	stdio [3]*os.File
+	pid      int
+	isParent bool
+	stdio    [3]*os.File
 	// state is the host's when it started this process.
 	state State
 	gone  chan struct{}
@@ -23,7 +24,7 @@ type Remote struct {
 // descriptors 0, 1 and 2 are stdio here; a nil one can't be inherited. With a
 // pid of zero only those are known, and Gone never closes.
 func Watch(pid int, stdio [3]*os.File) (*Remote, error) {
-	h := &Remote{pid: pid, stdio: stdio, gone: make(chan struct{})}
+	h := &Remote{pid: pid, isParent: os.Getppid() == pid, stdio: stdio, gone: make(chan struct{})}
 	if pid == 0 {
 		return h, nil
 	}
@@ -42,8 +43,8 @@ func Watch(pid int, stdio [3]*os.File) (*Remote, error) {
 // as it is our parent, and a socket's maker closes it by dying. If a fork of the
 // maker keeps it open, the number may be a stranger's, which is only ever read.
 func (h *Remote) lives() bool {
-	if os.Getppid() == h.pid {
-		return true
+	if h.isParent {
+		return os.Getppid() == h.pid
 	}
 	stdin := []unix.PollFd{{Fd: 0, Events: unix.POLLIN}}
 	_, _ = unix.Poll(stdin, 0) // a failure shows no hang-up

@@ -2,6 +2,7 @@ package launch
 
 import (
 	"encoding/binary"
+	"errors"
 	"fmt"
 	"io"
 	"os"
@@ -12,6 +13,12 @@ import (
 )
 
 func TestStartWithAChild(t *testing.T) {
+	// Where this process is init, it inherits the children.
+	defer func() {
+		for err := error(nil); !errors.Is(err, unix.ECHILD); {
+			_, err = unix.Wait4(-1, nil, 0, nil)
+		}
+	}()
 	pipe := func() (*os.File, *os.File) {
 		reader, writer, err := os.Pipe()
 		require.NoError(t, err)
