@@ -15,13 +15,17 @@ type Child struct {
 	Tell int
 }
 
-func (c *Child) add(s *Script, program, env Value) {
+// execBoth ends the script.
+func (c *Child) execBoth(s *Script, program, argv, env Value) {
 	// Before Linux 4.11, that covers only the children that come after it.
 	s.Try(unix.SYS_PRCTL, s.Int(unix.PR_SET_CHILD_SUBREAPER), s.Int(1))
-	pid := s.Pointer(unsafe.Pointer(new(int32)))
 	// Both go on from here. The child has its turn first, and never gets past its one call.
-	s.Call(StepFork, unix.SYS_CLONE, s.Int(unix.CLONE_VM|unix.CLONE_VFORK|unix.CLONE_PARENT_SETTID|int(unix.SIGCHLD)), Zero, pid)
+	pid := s.Call(StepFork, unix.SYS_CLONE, s.Int(unix.CLONE_VM|unix.CLONE_VFORK|int(unix.SIGCHLD)))
 	s.calls[len(s.calls)-1].skip = 1
 	s.Call(StepExec, unix.SYS_EXECVE, program, s.texts(c.Argv), env)
-	s.Call("name the child", unix.SYS_WRITE, s.Int(c.Tell), pid, s.Int(int(unsafe.Sizeof(int32(0)))))
+	address := s.Int(0)
+	s.Call("name the child", unix.SYS_WRITE, s.Int(c.Tell), address, s.Int(int(unsafe.Sizeof(int32(0)))))
+	s.Call(StepExec, unix.SYS_EXECVE, program, argv, env)
+	// Only now have the words stopped moving. The low half comes first on both architectures.
+	s.words[address] = uintptr(unsafe.Pointer(&s.words[pid]))
 }

@@ -43,11 +43,12 @@ func Start(cmd *Command) (int, error) {
 	setLimits(s, cmd.FileBytes)
 	// From here a signal has its default action, which runs none of our code.
 	s.Call("unblock signals", unix.SYS_RT_SIGPROCMASK, s.Int(unix.SIG_SETMASK), s.Pointer(unsafe.Pointer(&zeros)), Zero, s.Int(sigsetSize))
-	program, env := s.Text(cmd.Program), s.texts(cmd.Env)
+	program, argv, env := s.Text(cmd.Program), s.texts(cmd.Argv), s.texts(cmd.Env)
 	if cmd.Child != nil {
-		cmd.Child.add(s, program, env)
+		cmd.Child.execBoth(s, program, argv, env)
+	} else {
+		s.Call(StepExec, unix.SYS_EXECVE, program, argv, env)
 	}
-	s.Call(StepExec, unix.SYS_EXECVE, program, s.texts(cmd.Argv), env)
 	return s.spawn(uintptr(unix.SIGCHLD), cmd.Pidfd)
 }
 
