@@ -60,6 +60,11 @@ func poll(fds []unix.PollFd, d time.Duration) {
 		_, _ = quickpoll.Poll(fds, d)
 		return
 	}
+	// Such waits follow each other while limits are watched, and each wake-up costs.
+	if d != link.Never && d <= 100*time.Millisecond {
+		_, _ = unix.Ppoll(fds, new(unix.NsecToTimespec(int64(d))), nil)
+		return
+	}
 	if n, err := quickpoll.Poll(fds, quickpoll.Longest); n > 0 || err != nil {
 		return
 	}
