@@ -201,7 +201,7 @@ func (s *Sandbox) Outside(path string) string {
 	}
 	for covered, folder := range s.own {
 		if clean := filepath.Clean(path); beneath(clean, covered) && !s.showsThrough(clean, covered) {
-			if own := folder + clean[len(covered):]; sight(own, false).err == nil {
+			if own := folder + clean[len(covered):]; sight(own).err == nil {
 				return own
 			}
 		}

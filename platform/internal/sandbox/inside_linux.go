@@ -4,7 +4,6 @@ import (
 	"errors"
 	"os"
 	"slices"
-	"strconv"
 	"strings"
 	"unsafe"
 
@@ -49,7 +48,7 @@ func Enter(encoded string, files []int, dir int) (_ *Inside, err error) {
 
 // findDirectory goes by path, since a folder that was opened outside keeps the host's mounts, which are writable.
 func (in *Inside) findDirectory(outer int, p plan) (err error) {
-	if in.dirPath, err = os.Readlink("/proc/self/fd/" + strconv.Itoa(outer)); err != nil {
+	if in.dirPath, err = unix.Getwd(); err != nil {
 		return err
 	}
 	in.dirPath = p.inside(in.dirPath)

@@ -3,7 +3,6 @@ package sandbox
 import (
 	"errors"
 	"fmt"
-	"os"
 	"path/filepath"
 	"slices"
 	"unsafe"
@@ -183,12 +182,7 @@ func (r *ruleset) grantBut(l *layout, s *survey, path string, given access, righ
 	if !slices.ContainsFunc(fenced, func(z zone) bool { return z.isDir && z.key == "hide" }) {
 		r.grant(path, listRight)
 	}
-	s.note(path, true)
-	var inner []string
-	entries, _ := os.ReadDir(path) // what we can't list stays unreadable
-	for _, entry := range entries {
-		inner = append(inner, filepath.Join(path, entry.Name()))
-	}
+	inner := s.list(path)
 	for _, z := range fenced {
 		next := z.path
 		for filepath.Dir(next) != path {

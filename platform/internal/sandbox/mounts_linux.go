@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"os"
 	"path/filepath"
+	"slices"
 	"strings"
 
 	"golang.org/x/sys/unix"
@@ -59,6 +60,9 @@ func (s *Sandbox) mountView(st *stage, l *layout) error {
 			return errSwapped
 		}
 		m.id = found.Mnt_id
+		if on := holder(st.mounts, filepath.Dir(m.path)); on.kind == ownFolder {
+			_, _, _ = st.survey.resolve(on.source + m.path[len(on.path):]) // since a command can rename what leads there
+		}
 	}
 	st.ruleset.grantView(l, st.mounts)
 	return nil
@@ -150,16 +154,13 @@ func (st *stage) findMount(path string) (found unix.Statx_t, ok bool) {
 	return found, err == nil && found.Attributes&unix.STATX_ATTR_MOUNT_ROOT != 0
 }
 
-// mountsStand looks for mounts that the kernel has dropped, which it does when
-// someone outside removes or replaces what they lie on.
-func (st *stage) mountsStand() bool {
-	for _, m := range st.mounts {
-		if m.kind == hostDevice || m.kind == ownTerminals {
-			continue
-		}
-		if found, ok := st.findMount(m.path); !ok || found.Mnt_id != m.id {
-			return false
-		}
+// stands looks for a mount that the kernel has dropped. It does that when someone
+// outside replaces what the mount lies on, and the new file may get the old one's number.
+func (st *stage) stands(path string) bool {
+	i := slices.IndexFunc(st.mounts, func(m mount) bool { return m.path == path })
+	if i < 0 {
+		return true
 	}
-	return true
+	found, ok := st.findMount(path)
+	return ok && found.Mnt_id == st.mounts[i].id
 }

@@ -35,18 +35,17 @@ type stage struct {
 // an earlier identity would be a way out of a chroot or a mount namespace. Seccomp
 // filters and Landlock domains need no check, since they go along through setns.
 type hostIdentity struct {
-	uid, gid                        int
-	mountNamespace, rootMount, root uint64
+	uid, gid int
+	// Each mount namespace has mounts of its own.
+	rootMount, root uint64
 }
 
 func currentHost() (hostIdentity, error) {
-	var namespace unix.Stat_t
 	var root unix.Statx_t
-	err := errors.Join(unix.Stat("/proc/thread-self/ns/mnt", &namespace), unix.Statx(unix.AT_FDCWD, "/", 0, unix.STATX_INO|unix.STATX_MNT_ID, &root))
-	if err != nil {
-		return hostIdentity{}, fmt.Errorf("cannot read this thread's namespace: %w", err)
+	if err := unix.Statx(unix.AT_FDCWD, "/", 0, unix.STATX_INO|unix.STATX_MNT_ID, &root); err != nil {
+		return hostIdentity{}, fmt.Errorf("cannot read the root folder: %w", err)
 	}
-	return hostIdentity{unix.Geteuid(), unix.Getegid(), namespace.Ino, root.Mnt_id, root.Ino}, nil
+	return hostIdentity{unix.Geteuid(), unix.Getegid(), root.Mnt_id, root.Ino}, nil
 }
 
 func (s *Sandbox) newStage(host hostIdentity) (*stage, error) {
@@ -62,7 +61,7 @@ func (s *Sandbox) newStage(host hostIdentity) (*stage, error) {
 }
 
 func (s *Sandbox) setStage(st *stage) (err error) {
-	// First, so that no change goes unseen. It also keeps the namespace's number from being used again.
+	// First, so that no change goes unseen. It also keeps the root mount's number from being used again.
 	if st.mountTable, err = st.hold(unix.Open("/proc/thread-self/mounts", unix.O_RDONLY|unix.O_CLOEXEC, 0)); err != nil {
 		return fmt.Errorf("cannot watch the mounts: %w", err)
 	}
@@ -105,7 +104,7 @@ func (st *stage) hold(fd int, err error) (int, error) {
 
 func (st *stage) current(host hostIdentity) bool {
 	n, err := unix.Poll([]unix.PollFd{{Fd: int32(st.mountTable), Events: unix.POLLPRI}}, 0)
-	return host == st.host && n == 0 && err == nil && st.survey.current() && st.mountsStand()
+	return host == st.host && n == 0 && err == nil && st.survey.currentAnd(st.stands)
 }
 
 func (st *stage) close() {

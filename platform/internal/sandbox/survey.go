@@ -7,59 +7,111 @@ import (
 	"os"
 	"path/filepath"
 	"strings"
+	"time"
 
 	"golang.org/x/sys/unix"
 )
 
 // survey reads the file system, and remembers what it saw. What was built on it
 // holds only while it is current, since a path can be swapped between two commands.
-type survey struct{ seen map[string]sighting }
+type survey struct{ folders map[string]*folder }
+
+// folder has what was seen in one directory.
+type folder struct {
+	entries map[string]sighting
+	// stamp is how the folder itself looked when entries were last found right, if that can be trusted.
+	stamp sighting
+	// listing is how it looked before it was listed, if it was.
+	listing *sighting
+}
 
 // sighting is what stood at a path.
 type sighting struct {
 	err        error
 	dev, inode uint64
 	kind       uint32
-	// changed is kept for a link, whose inode's number can be used again, and for a listed folder.
-	changed unix.Timespec
-	listed  bool
+	changed    unix.Timespec
 }
 
-func sight(path string, listed bool) sighting {
+func stamp(path string) sighting {
 	var stat unix.Stat_t
 	if err := unix.Lstat(path, &stat); err != nil {
 		return sighting{err: err}
 	}
-	seen := sighting{dev: uint64(stat.Dev), inode: stat.Ino, kind: uint32(stat.Mode) & unix.S_IFMT, listed: listed} //nolint:unconvert // the types vary by system
-	if listed || seen.kind == unix.S_IFLNK {
-		seen.changed = stat.Ctim
+	return sighting{dev: uint64(stat.Dev), inode: stat.Ino, kind: uint32(stat.Mode) & unix.S_IFMT, changed: stat.Ctim} //nolint:unconvert // the types vary by system
+}
+
+// sight keeps the time only of a link, since another link can get its inode's number.
+func sight(path string) sighting {
+	seen := stamp(path)
+	if seen.kind != unix.S_IFLNK {
+		seen.changed = unix.Timespec{}
 	}
 	return seen
 }
 
 func (s sighting) isDir() bool { return s.kind == unix.S_IFDIR }
 
+// settled says that a later change will show as another time. Within one tick
+// of the file system's clock it might not.
+func (s sighting) settled(now time.Time) bool {
+	const longestTick = 20 * time.Millisecond
+	return s.changed.Nsec != 0 && now.Sub(time.Unix(s.changed.Unix())) > longestTick
+}
+
+func (s *survey) folder(path string) *folder {
+	if s.folders == nil {
+		s.folders = map[string]*folder{}
+	}
+	if s.folders[path] == nil {
+		s.folders[path] = &folder{entries: map[string]sighting{}}
+	}
+	return s.folders[path]
+}
+
 // look doesn't follow a link at the end of path.
 func (s *survey) look(path string) sighting {
-	seen, ok := s.seen[path]
+	f := s.folder(filepath.Dir(path))
+	seen, ok := f.entries[path]
 	if !ok {
-		seen = s.note(path, false)
+		seen = sight(path)
+		f.entries[path] = seen
 	}
 	return seen
 }
 
-func (s *survey) note(path string, listed bool) sighting {
-	if s.seen == nil {
-		s.seen = map[string]sighting{}
+// list gives the paths in a folder, as far as it can be read.
+func (s *survey) list(dir string) (paths []string) {
+	s.folder(dir).listing = new(stamp(dir))
+	entries, _ := os.ReadDir(dir)
+	for _, entry := range entries {
+		paths = append(paths, filepath.Join(dir, entry.Name()))
 	}
-	s.seen[path] = sight(path, listed)
-	return s.seen[path]
+	return paths
 }
 
-func (s *survey) current() bool {
-	for path, seen := range s.seen {
-		if sight(path, seen.listed) != seen {
+// current says whether all is as it was seen.
+func (s *survey) current() bool { return s.currentAnd(func(string) bool { return true }) }
+
+// currentAnd also asks stands about each path whose folder has changed in any way.
+func (s *survey) currentAnd(stands func(path string) bool) bool {
+	now := time.Now()
+	for dir, f := range s.folders {
+		// An entry can't come, go or be replaced without a change of its folder's time.
+		found := stamp(dir)
+		if found == f.stamp {
+			continue
+		}
+		if f.listing != nil && found != *f.listing {
 			return false
+		}
+		for path, seen := range f.entries {
+			if sight(path) != seen || !stands(path) {
+				return false
+			}
+		}
+		if found.settled(now) {
+			f.stamp = found
 		}
 	}
 	return true

@@ -75,7 +75,7 @@ func (s *Sandbox) planMounts(l *layout) []mount {
 		case z.path == "/dev" && z.access == unreadable:
 			wanted = append(wanted, mount{zone: z, kind: ownDevices}, mount{zone: zone{path: "/dev/pts", isDir: true}, kind: ownTerminals})
 			for _, name := range devices {
-				if device := "/dev/" + name; sight(device, false).err == nil && l.at(device).path != device {
+				if device := "/dev/" + name; sight(device).err == nil && l.at(device).path != device {
 					wanted = append(wanted, mount{zone: zone{path: device}, kind: hostDevice, source: device})
 				}
 			}
