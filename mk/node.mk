@@ -7,7 +7,7 @@ LINTS += lint-node
 # Any target's addon is: $(CC) $(NODE_ADDON_CFLAGS) -o pinfold.node $(NODE_ADDON_SOURCES)
 # It needs no Node headers or import library. Linux adds -ldl, for glibc before 2.34.
 NODE_ADDON_SOURCES := bindings/node/addon/addon.c
-NODE_ADDON_DEPS := $(NODE_ADDON_SOURCES) $(wildcard bindings/node/addon/*.h) cabi/pinfold.h
+NODE_ADDON_DEPS := $(NODE_ADDON_SOURCES) $(wildcard bindings/node/addon/*.h) cabi/pinfold.h cabi/onstack.h
 NODE_ADDON_CFLAGS := -std=gnu11 -O2 -Wall -Wextra -shared -fPIC -fvisibility=hidden -Icabi
 
 NODE ?= node

@@ -1,14 +1,20 @@
 /// <reference types="node" />
 /// <reference lib="esnext.disposable" />
 
+import type { ReadStream, WriteStream } from "node:fs";
+import type { Socket } from "node:net";
+
 /** Text, or bytes that aren't UTF-8, or a `file:` URL. */
 export type Argument = string | Uint8Array | URL;
 
 /** A string runs in a shell. An array is a program and its arguments, which no shell sees. */
 export type Command = string | readonly Argument[];
 
+/** A descriptor, a FileHandle, a file's stream or a socket, which the command gets as it is. It stays yours to close. */
+export type OpenFile = number | { readonly fd: number } | ReadStream | WriteStream | Socket;
+
 /** `null` is the null device. */
-export type Stdio = "pipe" | "inherit" | "null" | null;
+export type Stdio = "pipe" | "inherit" | "null" | null | OpenFile;
 
 /** A number is the descriptor of an extra pipe. */
 export type StreamName = "stdout" | "stderr" | number;
@@ -18,16 +24,41 @@ export type LiveFormat = "text" | "lines" | "bytes";
 /** The type of captured output under an encoding. */
 export type Captured<Encoding> = Encoding extends "bytes" ? Buffer : string;
 
-/** The type of live output. */
-export type Live<Encoding, Format> = Format extends "bytes"
+/** The type of live output. A format that isn't known until the program runs counts as absent. */
+export type Live<Encoding, Format> = [Format] extends ["bytes"]
   ? Buffer
-  : Format extends LiveFormat
+  : [Format] extends ["text" | "lines"]
     ? string
     : Captured<Encoding>;
 
+export interface TerminalSize {
+  /** The default is 120. */
+  cols?: number | undefined;
+  /** The default is 40. */
+  rows?: number | undefined;
+}
+
+/** Relative paths start at the `cwd` that is given with it. */
+export interface Sandbox {
+  /** The trees that can be changed. The default is `cwd`, and `[]` is read-only. */
+  write?: readonly Argument[] | undefined;
+  /** If given, only these can be read, beside `write` and what the system's programs need. */
+  read?: readonly Argument[] | undefined;
+  /** What can't be read, beside the usual stores of keys and tokens. */
+  hide?: readonly Argument[] | undefined;
+  /** What stays read-only inside a writable tree. */
+  protect?: readonly Argument[] | undefined;
+  /** The default is `false`. */
+  network?: boolean | undefined;
+  /** Allows sockets outside the sandbox, such as Docker's, which are ways out. */
+  unixSockets?: boolean | undefined;
+  /** Refuses the weaker mechanism. */
+  require?: "namespaces" | null | undefined;
+}
+
 /** An option that is missing or `undefined` takes the Runner's value, and then the default. */
 export interface SyncOptions<Encoding extends string = string> {
-  /** The program that runs a string. The default is `/bin/sh`, or `%COMSPEC%`. */
+  /** The program that runs a string. The default is bash, or `/bin/sh` without it, or `%COMSPEC%`. */
   shell?: Argument | undefined;
   /** The default is `process.cwd()`. */
   cwd?: Argument | undefined;
@@ -35,7 +66,9 @@ export interface SyncOptions<Encoding extends string = string> {
   env?: Readonly<Record<string, Argument | number | null | undefined>> | undefined;
   /** `false` leaves only `env`. */
   inheritEnv?: boolean | undefined;
-  /** Fed to stdin, which is then closed, unless `stdin` is `"pipe"`. */
+  /** By default, inherited editors, pagers and prompts return at once. `false` leaves the environment as it is. */
+  unattended?: boolean | undefined;
+  /** Fed to stdin, which is then closed, unless `stdin` is `"pipe"`. A string takes the job's encoding. */
   input?: string | ArrayBufferView | ArrayBuffer | null | undefined;
   /** The default is the null device. `"pipe"` lets `job.write` feed it. */
   stdin?: Stdio | undefined;
@@ -43,10 +76,12 @@ export interface SyncOptions<Encoding extends string = string> {
   stdout?: Stdio | undefined;
   /** The default is `"pipe"`, which captures it. */
   stderr?: Stdio | undefined;
-  /** Pipes on descriptors 3 to 63, by the command's use of them (Unix). */
-  extraPipes?: Readonly<Record<number, "input" | "output">> | undefined;
+  /** Pipes on descriptors 3 to 63, by the command's use of them, or open files (Unix). */
+  extraPipes?: Readonly<Record<number, "input" | "output" | OpenFile>> | undefined;
   /** stderr shares stdout's pipe, so that their order is exact. */
   merge?: boolean | undefined;
+  /** Gives the command a terminal as all three streams. Its output is then `stdout`. */
+  pty?: boolean | TerminalSize | undefined;
   /** Above zero, or `null` for none. The default is 120 s for `run`, and none for `start`. */
   timeoutMs?: number | null | undefined;
   /** Stops the job after this long without output. The default is none. */
@@ -73,6 +108,16 @@ export interface SyncOptions<Encoding extends string = string> {
   encoding?: Encoding | undefined;
   /** Drops ANSI escapes and overwritten progress lines. */
   clean?: boolean | undefined;
+  /** `true` lets the job write only in `cwd`, and gives it no network. A job can't loosen its Runner's. */
+  sandbox?: boolean | Sandbox | undefined;
+  /** What the whole job may really use. Past it, the outcome is `"memory_limit"`. */
+  maxMemoryBytes?: number | null | undefined;
+  /** Of the whole job, ended processes included. Past it, the outcome is `"cpu_limit"`. */
+  maxCpuTimeMs?: number | null | undefined;
+  /** Alive at once. Past it, the outcome is `"process_limit"`. */
+  maxProcesses?: number | null | undefined;
+  /** Of any one file that the job writes (Unix). If it ends the command, the outcome is `"file_limit"`. */
+  maxFileBytes?: number | null | undefined;
   /** `"tree"` refuses to start where only best effort is to be had. */
   require?: "tree" | null | undefined;
   /** The pinfold executable to use as keeper. */
@@ -103,7 +148,32 @@ export interface StartOptions<
   live?: boolean | readonly StreamName[] | undefined;
 }
 
-export type Outcome = "exited" | "signaled" | "timed_out" | "idle_timed_out" | "canceled" | "output_limit" | "lost";
+export type Outcome =
+  | "exited"
+  | "signaled"
+  | "timed_out"
+  | "idle_timed_out"
+  | "canceled"
+  | "output_limit"
+  | "memory_limit"
+  | "cpu_limit"
+  | "process_limit"
+  | "file_limit"
+  | "lost";
+
+export type SandboxMechanism = "namespaces" | "landlock" | "seatbelt";
+
+export interface Leftover {
+  pid: number;
+  name: string;
+  /** Its command line. */
+  command: string;
+}
+
+export interface RenderOptions {
+  /** Both ends are kept. The default is 30,000, and `null` is no limit. */
+  maxBytes?: number | null | undefined;
+}
 
 export interface Result<Output = string> {
   outcome: Outcome;
@@ -129,14 +199,16 @@ export interface Result<Output = string> {
   extraOutputs: Record<number, { data: Output; bytes: number; lines: number; truncated: boolean }>;
   containment: Capabilities["containment"];
   mechanism: Capabilities["mechanism"];
+  /** `null` if the job had no sandbox. */
+  sandbox: SandboxMechanism | null;
   cleanup: "verified" | "unverified" | "incomplete" | "kept" | "released";
   /** What had to be ended, was kept or survived. */
-  leftovers: { pid: number; name: string }[];
+  leftovers: Leftover[];
   durationMs: number;
   usage: { cpuMs: number; userMs: number; systemMs: number; peakMemoryBytes: number };
   spill: { path: string; bytes: number; capped: boolean; error: string | null } | null;
-  /** The output, what was cut, why the command ended and what was ended with it, as text for a model. */
-  render(): string;
+  /** The output, what was cut, why the command ended and what was ended with it, as clean text for a model. */
+  render(options?: RenderOptions): string;
 }
 
 export interface Capabilities {
@@ -144,6 +216,9 @@ export interface Capabilities {
   containment: "tree" | "best_effort" | "unsupported";
   /** Why, if it is unsupported. */
   reason?: string;
+  sandbox: SandboxMechanism | "none";
+  /** Why this system gives no stronger one. */
+  sandboxReason?: string;
   version: string;
   transport: "library" | "stdio";
 }
@@ -162,8 +237,11 @@ export interface PinfoldError extends Error {
 }
 
 /** What `check` throws. */
-export interface CommandError<Output = string> extends PinfoldError {
+export class CommandError<Output = string> extends Error implements PinfoldError {
+  constructor(result: Result<Output>);
   name: "CommandError";
+  kind: "check";
+  code: "ERR_PINFOLD_CHECK";
   result: Result<Output>;
 }
 
@@ -177,6 +255,41 @@ export interface WaitOptions {
 export interface WaitForOptions extends WaitOptions {
   /** Where to search from. The default is the start. */
   cursor?: number | undefined;
+}
+
+export interface ProgressOptions extends RenderOptions {
+  /** The longest wait for the job's end or a prompt. The default is 10 s. */
+  waitMs?: number | undefined;
+  /** Ends the wait, and leaves the job running. */
+  signal?: AbortSignal | null | undefined;
+}
+
+export interface Progress<Output = string> {
+  /** What is new since the last call, cleaned and cut. For a full-screen program it is the screen. */
+  text: string;
+  /** A job that keeps processes is `"running"`. */
+  state: "running" | "waiting_for_input" | "ended";
+  /** Set once the command has ended. */
+  result: Result<Output> | null;
+  /** The TCP ports that the job listens on. */
+  ports: number[];
+  /** All of this, as text for a model. */
+  render(): string;
+}
+
+export interface Screen {
+  text: string;
+  /** From 0. */
+  cursor: { row: number; col: number };
+  /** A full-screen program has switched to the alternate screen. */
+  alternate: boolean;
+}
+
+export interface JobProcess {
+  pid: number;
+  command: string;
+  cpuMs: number;
+  memoryBytes: number;
 }
 
 export interface StopOptions {
@@ -207,6 +320,10 @@ export interface Reading<Output = string> {
 /** A running command, with everything that it starts. */
 export class Job<Output = string, Data = Output> implements AsyncDisposable {
   private constructor();
+  /** A small number, by which its Runner and a Shell's tools know it. */
+  readonly id: number;
+  /** As it was given. */
+  readonly command: Command;
   /** Null if the job was closed or lost as it started. */
   readonly pid: number | null;
   /** Set once the job has ended. */
@@ -217,10 +334,20 @@ export class Job<Output = string, Data = Output> implements AsyncDisposable {
   stop(options?: StopOptions): Promise<Result<Output>>;
   /** Sends a signal to the whole tree. */
   signal(signal: string | number): Promise<void>;
-  /** Resolves when the pipe has taken it all. Writes keep their order. */
+  /** Resolves when the pipe has taken it all. Writes keep their order. A string takes the job's encoding. */
   write(data: string | ArrayBufferView | ArrayBuffer, fd?: number): Promise<void>;
   /** Closes stdin, or an extra input pipe, after the earlier writes. */
   closeStdin(fd?: number): Promise<void>;
+  /** Types keys by name on the job's terminal, such as `"ctrl+c"`, `"up"` or `"enter"`, in order with writes. */
+  press(...keys: string[]): Promise<void>;
+  /** Changes the terminal's size. It is harmless after the end. */
+  resize(cols: number, rows: number): Promise<void>;
+  /** What a person would see on the terminal, after the end too. */
+  screen(): Promise<Screen>;
+  /** Resolves when the job ends, when it waits for input, or after `waitMs`. A number is `waitMs`. */
+  progress(options?: number | ProgressOptions): Promise<Progress<Output>>;
+  /** The job's live processes. */
+  processes(): Promise<JobProcess[]>;
   /** Moves the deadline to this long from now, or lifts it. */
   setTimeout(timeoutMs: number | null): Promise<void>;
   /** Waits for a text or pattern in the output. A number is `timeoutMs`. */
@@ -253,11 +380,32 @@ export class Runner<DefaultEncoding extends string = "utf-8", DefaultFormat exte
     command: Command,
     options?: StartOptions<E, F>,
   ): Promise<Job<Captured<E>, Live<E, F>>>;
+  /** Each job that runs or keeps processes, those of `run` too. */
+  jobs(): Job<Captured<DefaultEncoding>, Live<DefaultEncoding, DefaultFormat>>[];
   capabilities(): Capabilities;
   close(): Promise<void>;
   closeSync(): void;
   [Symbol.asyncDispose](): Promise<void>;
   [Symbol.dispose](): void;
+}
+
+/**
+ * A Runner that carries bash's directory, variables and functions from each command to the next.
+ * Its defaults are `onLeftovers: "keep"` and `merge: true`.
+ */
+export class Shell<
+  DefaultEncoding extends string = "utf-8",
+  DefaultFormat extends LiveFormat | undefined = undefined,
+> extends Runner<DefaultEncoding, DefaultFormat> {
+  /** Where the next command runs. */
+  readonly cwd: string;
+  /** The four tools to give a model. */
+  readonly tools: readonly Tool[];
+  /**
+   * Gives the text for the model, also for bad arguments. `args` is an object, or its JSON.
+   * An abort stops the command that the call started.
+   */
+  call(tool: string, args?: unknown, options?: { signal?: AbortSignal | null | undefined }): Promise<string>;
 }
 
 /** Runs a command to its end. A timeout, an abort or a failing command is a result, not an error. */
@@ -273,7 +421,7 @@ export interface Tool {
   name: string;
   description: string;
   /** A JSON Schema. */
-  inputSchema: Record<string, unknown>;
+  inputSchema: { type: "object"; [keyword: string]: unknown };
 }
 
 export interface AuditEvent {
@@ -290,19 +438,25 @@ export interface AuditEvent {
 }
 
 export interface PluginOptions {
-  /** A policy file, or an object with the same keys. Without one, nothing is granted. */
+  /** A policy file, a shipped policy's name, or an object with the same keys. Without one, nothing is granted. */
   policy?: string | URL | Record<string, unknown> | undefined;
   /** Gets each request that the plugin made, before the load or call settles. */
   onAudit?: ((event: AuditEvent) => unknown) | undefined;
   signal?: AbortSignal | null | undefined;
 }
 
+export interface CallOptions {
+  /** The directory that the call acts in. The default is `process.cwd()`. */
+  cwd?: Argument | undefined;
+  signal?: AbortSignal | null | undefined;
+}
+
 export interface Plugin extends AsyncDisposable {
   readonly tools: readonly Tool[];
   /** An abort rejects, once the call's jobs are gone. */
-  call<Answer = unknown>(tool: string, args?: object, options?: { signal?: AbortSignal | undefined }): Promise<Answer>;
+  call<Answer = unknown>(tool: string, args?: object, options?: CallOptions): Promise<Answer>;
   close(): Promise<void>;
 }
 
-/** Loads a wasm plugin, which can do only what the policy grants. */
+/** Loads a wasm plugin, which can do only what the policy grants. `"git"` and `"bash"` name those that ship. */
 export function loadPlugin(path: string | URL, options?: PluginOptions): Promise<Plugin>;

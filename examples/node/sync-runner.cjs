@@ -33,6 +33,7 @@ function defaultRunner(command, args, { cwd, env = {}, input, timeoutMs = 0, max
       cwd,
       env: environment(env),
       inheritEnv: false,
+      unattended: false,
       input,
       timeoutMs: timeoutMs > 0 ? timeoutMs : null,
       graceMs: 0,

@@ -33,6 +33,9 @@ const attempt = (method, action) => Effect.tryPromise({ try: action, catch: fail
 /** @type {(value: any) => any} */
 const reveal = (value) => (Redacted.isRedacted(value) ? Redacted.value(value) : value);
 
+/** What `shell: true` means in Node. On Windows it is pinfold's default too. */
+const SYSTEM_SHELL = process.platform === "win32" ? undefined : "/bin/sh";
+
 /** Well over the time that a job waits for its leftovers, before it has a result. */
 const RESULT_LAG_MS = 1000;
 
@@ -93,7 +96,7 @@ async function startJob({ runner = pinfold, until = "eof" }, { command, args, op
   const { cwd, env, extendEnv, shell } = options;
   const words = [command, ...args].map(reveal);
   return runner.start(shell ? words.join(" ") : words, {
-    shell: typeof shell === "string" && shell ? shell : undefined,
+    shell: shell ? (typeof shell === "string" ? shell : SYSTEM_SHELL) : undefined,
     cwd,
     env: env && Object.fromEntries(Object.entries(env).map(([name, value]) => [name, reveal(value)])),
     inheritEnv: !env || Boolean(extendEnv),
@@ -103,6 +106,7 @@ async function startJob({ runner = pinfold, until = "eof" }, { command, args, op
     extraPipes: /** @type {StartOptions["extraPipes"]} */ (
       Object.fromEntries([...fds].filter(([fd]) => fd >= 3).map(([fd, { type }]) => [fd, type]))
     ),
+    unattended: false,
     until,
     onLeftovers: "keep",
     maxOutputBytes: 0,

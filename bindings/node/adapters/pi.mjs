@@ -41,6 +41,7 @@ export function createBashOperations({ pi, shellPath, runner = pinfold } = {}) {
         cwd,
         env: { ...(env ?? shellEnv(pi)), ...(commandTransport === "env" && { PI_BASH_COMMAND: command }) },
         inheritEnv: false,
+        unattended: false,
         input: commandTransport === "stdin" ? command : undefined,
         signal,
         timeoutMs: timeout !== undefined && timeout > 0 ? timeout * 1000 : null,

@@ -82,6 +82,8 @@ static int64_t integer(napi_env env, napi_value value) {
   return number;
 }
 
+#include "process.h"
+
 static napi_value reply_json(napi_env env, connection *c, pinfold_status status) {
   if (status == PINFOLD_EMPTY) return NULL;
   if (status != PINFOLD_OK) return fail_with_status(env, status);
@@ -253,6 +255,8 @@ EXPORT napi_value napi_register_module_v1(napi_env env, napi_value exports) {
 #define FIND_NAPI(name, parameters) \
   whole &= !!(napi.name = (__typeof__(napi.name))find_symbol(running_program(), "napi_" #name));
   NAPI_FUNCTIONS(FIND_NAPI)
-  if (whole) define(env, exports, "open", js_open, NULL);
+  if (!whole) return exports;
+#define FUNCTION(name) define(env, exports, #name, js_##name, NULL);
+  FUNCTION(open) PROCESS_FUNCTIONS(FUNCTION)
   return exports;
 }

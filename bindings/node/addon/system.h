@@ -33,6 +33,8 @@ static char **main_thread_environment(void) { return NULL; }
 #else
 
 #include <dlfcn.h>
+
+#include "onstack.h"
 #define EXPORT __attribute__((visibility("default")))
 
 static void *running_program(void) { return RTLD_DEFAULT; }
@@ -40,6 +42,9 @@ static void *running_program(void) { return RTLD_DEFAULT; }
 static symbol find_symbol(void *module, const char *name) { return (symbol)dlsym(module, name); }
 
 static void *load_library(const char *path, char *why, size_t why_size) {
+  /* Otherwise Go rewrites these handlers, which on macOS loses a flag that Node's rely on. */
+  pinfold_add_onstack(SIGINT);
+  pinfold_add_onstack(SIGTERM);
   void *module = dlopen(path, RTLD_NOW | RTLD_LOCAL);
   if (!module) snprintf(why, why_size, "%s", dlerror());
   return module;

@@ -1,8 +1,8 @@
 "use strict";
 
-const fs = require("node:fs");
 const { onAbort } = require("./abort.js");
-const { toError, typeError } = require("./errors.js");
+const { toError } = require("./errors.js");
+const { borrowsIdentity, environment } = require("./host.js");
 
 /**
  * @typedef {{op: string, id?: number, [field: string]: any}} Message
@@ -19,9 +19,12 @@ const { toError, typeError } = require("./errors.js");
  * @property {(ok: any, body: Body) => T} [decode] Without it, the answer is the reply's `ok`.
  * @property {AbortSignal} [signal] Cancels the request.
  * @property {boolean} [background] The request doesn't keep the thread alive.
+ * @property {{timeoutMs: unknown}} [pace] The request is a launch that may wait for its turn in a burst.
  */
 
 const NO_BYTES = Buffer.alloc(0);
+/** With more than this many launches and no reply between them, it is a burst. */
+const LAUNCHES_AT_ONCE = 32;
 
 /**
  * @template T
@@ -40,10 +43,15 @@ class Connection {
   #lastId = 0;
   #blockedOn = 0;
   #holds = 0;
+  #launches = 0;
+  /** @type {InstanceType<typeof import("./pacer.js").Pacer> | undefined} */
+  #pacer;
   /** @type {Map<number, {message: Message, settle(reply: Reply, body: Body): void}>} */
   pending = new Map();
   /** @type {"library" | "stdio"} */
   transport = "library";
+  /** @type {import("./library.js").Addon | undefined} */
+  addon;
 
   /**
    * Sets `message.id`, which is also the handle of whatever the request makes.
@@ -52,13 +60,20 @@ class Connection {
    * @param {Exchange<T>} [exchange]
    * @returns {Promise<T>}
    */
-  request(message, { body = NO_BYTES, decode, signal, background } = {}) {
+  request(message, { body = NO_BYTES, decode, signal, background, pace } = {}) {
     return new Promise((resolve, reject) => {
       const id = ++this.#lastId;
       message.id = id;
-      this.send(message, body);
+      // A host that has borrowed an identity may have its own back by a later turn, and the command must not get that.
+      if (pace && (++this.#launches > LAUNCHES_AT_ONCE || this.#pacer?.busy) && !borrowsIdentity()) {
+        serialize(message, body); // what is too large is refused now
+        this.#pacing().hold(message, body, pace.timeoutMs);
+      } else {
+        this.#makeWay(message);
+        this.send(message, body);
+      }
       if (!background) this.hold();
-      const unwatch = signal && onAbort(signal, () => this.cancel(message));
+      const unwatch = signal && onAbort(signal, () => this.#cancel(message));
       this.pending.set(id, {
         message,
         settle: (reply, replyBody) => {
@@ -80,8 +95,11 @@ class Connection {
    * @param {Exchange<T>} [exchange]
    * @returns {T}
    */
-  requestSync(message, { body = NO_BYTES, decode } = {}) {
+  requestSync(message, { body = NO_BYTES, decode, pace } = {}) {
     message.id = ++this.#lastId;
+    // The command that blocks may be waiting for one that was asked for before it.
+    if (pace) this.#pacer?.flush();
+    this.#makeWay(message);
     // V8 can terminate a blocked call, as vm's timeout does, and then runs no `finally`.
     if (this.#blockedOn) this.post({ op: "cancel", target: this.#blockedOn });
     this.#blockedOn = message.id;
@@ -100,14 +118,6 @@ class Connection {
   }
 
   /**
-   * A start that has gone out is left to finish, and its Job then stops with an honest result.
-   * @param {Message} message
-   */
-  cancel(message) {
-    if (message.op !== "start") this.post({ op: "cancel", target: message.id });
-  }
-
-  /**
    * @param {Reply} reply
    * @param {Body} body
    */
@@ -115,6 +125,7 @@ class Connection {
     const id = reply.id ?? 0;
     const request = this.pending.get(id);
     this.pending.delete(id);
+    this.#launches = 0;
     request?.settle(reply, body);
   }
 
@@ -127,9 +138,13 @@ class Connection {
     if (--this.#holds === 0) this.keepAlive(false);
   }
 
-  /** Whether the other side may still act for this thread, as far as only this side can tell. */
-  matchesHost() {
-    return true;
+  /**
+   * For what can't move to a successor. It throws unless the other side still acts for this host.
+   * @param {string} _remedy
+   * @returns {Link}
+   */
+  stillServing(_remedy) {
+    return this;
   }
 
   /** Whether new work may come here. */
@@ -140,27 +155,15 @@ class Connection {
   /** Takes no new work from now on. */
   retire() {}
 
-  /**
-   * This thread's `process.env`, in the protocol's form.
-   * @returns {Buffer}
-   */
+  /** @returns {Buffer} */
   environment() {
-    const { env } = process;
-    let block = "";
-    for (const name in env) {
-      const value = env[name];
-      if (value === undefined) continue;
-      const entry = `${name}=${value}`;
-      if (entry.includes("\0")) throw typeError(`process.env.${name}`, "must not contain NUL");
-      block += `${entry}\0`;
-    }
-    return Buffer.from(block);
+    return environment();
   }
 
   /**
    * What else the other side can't see of the caller.
    * @param {number} envSize
-   * @returns {{env_size: number, cwd?: string, thread?: number}}
+   * @returns {{env_size: number, cwd?: unknown, thread?: number}}
    */
   host(envSize) {
     return { env_size: envSize };
@@ -180,6 +183,32 @@ class Connection {
   keepAlive(_alive) {
     throw new Error("abstract");
   }
+
+  #pacing() {
+    // Requests take effect in order, so the reply to any shows that those before it have.
+    this.#pacer ??= new (require("./pacer.js").Pacer)(this.send.bind(this), () => this.request({ op: "hello" }));
+    return this.#pacer;
+  }
+
+  /**
+   * A Runner's close must not overtake its runs, which have a result to give. A start that it overtakes is refused.
+   * @param {Message} message
+   */
+  #makeWay({ op, runner }) {
+    if (op !== "runner.close") return;
+    for (const { message } of this.pending.values()) {
+      if (message.runner === runner && (message.op === "run" || message.as_run)) this.#pacer?.cancel(message);
+    }
+  }
+
+  /**
+   * A start that has gone out is left to finish, and its Job then stops with an honest result.
+   * @param {Message} message
+   */
+  #cancel(message) {
+    this.#pacer?.cancel(message);
+    if (message.op !== "start") this.post({ op: "cancel", target: message.id });
+  }
 }
 
 /**
@@ -195,26 +224,9 @@ function serialize(message, body) {
   return json;
 }
 
-/** `process.cwd()` is cached, and so wrong after a rename. A deleted directory has no name but its link. */
-function currentDirectory() {
-  try {
-    return process.platform === "win32" ? process.cwd() : fs.realpathSync.native(".");
-  } catch {
-    return `/proc/${process.pid}/cwd`;
-  }
-}
-
-/** @param {Message} message */
-function isLaunch(message) {
-  return message.op === "run" || message.op === "start";
-}
-
 /** @typedef {Connection} Link The class as a type, for other modules. */
 
 /** The end to ask a Body for, to get all of it. */
 const WHOLE = Number.MAX_SAFE_INTEGER;
 
-/** Who the host acts as at this moment. */
-const identity = () => `${process.geteuid?.()}:${process.getegid?.()}`;
-
-module.exports = { Connection, currentDirectory, identity, isLaunch, serialize, WHOLE };
+module.exports = { Connection, serialize, WHOLE };

@@ -6,10 +6,10 @@
  *   path?: string, subject?: string}} WireError
  */
 
-const DURATION = /^(timeout|idle_timeout|grace)$/;
-const NUMERIC = /Ms$|^max|^cursor$|^fd$/;
+const DURATION = /^(timeout|idle_timeout|grace|wait|max_cpu_time)$/;
+const NUMERIC = /Ms$|^max|^cursor$|^fd$|cols$|rows$/;
 const OPTION_IN_TEXT =
-  /"(?:[^"\\]|\\.)*"|\b(?:inherit_env|extra_pipes|on_leftovers|on_overflow|keeper_path|live_format|max_\w+|\w+_ms)\b/g;
+  /"(?:[^"\\]|\\.)*"|(?<![\w/-])(?:inherit_env|extra_pipes|keeper_path|live_format|unix_sockets|(?:on|max)_\w+|\w+_ms)\b/g;
 
 /** @param {string} name */
 function camelCase(name) {
@@ -56,9 +56,25 @@ function typeError(option, complaint) {
   return Object.assign(new TypeError(`${option} ${complaint}`), { kind: "type", code: "ERR_INVALID_ARG_TYPE", option });
 }
 
+/** What `check` throws. */
+class CommandError extends Error {
+  name = "CommandError";
+  kind = "check";
+  code = "ERR_PINFOLD_CHECK";
+
+  /** @param {import("../index.js").Result<unknown>} result */
+  constructor(result) {
+    const { outcome, exitCode, signal, cleanup } = result;
+    const ending = { exited: `exited with code ${exitCode}`, signaled: `was ended by ${signal}` }[String(outcome)];
+    const survivors = cleanup === "incomplete" ? ", and its cleanup is incomplete" : "";
+    super(`the command ${ending ?? `ended as ${outcome}`}${survivors}`);
+    this.result = result;
+  }
+}
+
 /** @param {unknown} error */
 function kindOf(error) {
   return /** @type {{kind?: string} | undefined} */ (error)?.kind;
 }
 
-module.exports = { camelCase, kindOf, toError, typeError };
+module.exports = { CommandError, camelCase, kindOf, toError, typeError };

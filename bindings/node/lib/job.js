@@ -1,26 +1,42 @@
 "use strict";
 
 const { WHOLE } = require("./connection.js");
-const { ASYNC_DISPOSE } = require("./dispose.js");
 const { typeError } = require("./errors.js");
+const { ASYNC_DISPOSE } = require("./host.js");
 const { checked } = require("./result.js");
-const { classOf, methodOptions, scalar, toBytes, wellFormed } = require("./spec.js");
+const { classOf, methodOptions, scalar, streamNumber, toBytes, wellFormed } = require("./values.js");
 
-/** @import {Match, Reading, StopOptions, StreamName, WaitForOptions, WaitOptions} from "../index.js" */
-/** @import {Link, Exchange, Message} from "./connection.js" */
+/** @import * as api from "../index.js" */
+/** @import {Exchange, Link, Message} from "./connection.js" */
+/** @import {JobHandle} from "./handle.js" */
 /** @import {Result} from "./result.js" */
 /** @import {LocalOptions} from "./spec.js" */
-/** @typedef {{id: number, pid: number | null, liveFds: number[], inputFds: number[]}} Started */
+/**
+ * @typedef {object} Opened
+ * @property {Link} link
+ * @property {number} handle
+ * @property {number} id
+ * @property {number | null} pid
+ * @property {api.Command} command
+ * @property {number[]} [liveFds]
+ * @property {number[]} [inputFds]
+ */
 
-// Loaded at first need, like the other parts that a plain run does without.
-const liveModule = () => require("./live.js");
-const lifetimeModule = () => require("./lifetime.js");
+// Loaded at first need, since a plain run does without them.
+const loadParts = () => ({ ...require("./handle.js"), ...require("./lifetime.js"), ...require("./reader.js") });
+/** @type {ReturnType<typeof loadParts>} */
+let parts;
 
-/** @type {FinalizationRegistry<() => void>} */
-const abandoned = new FinalizationRegistry((abandon) => abandon());
+/** @type {FinalizationRegistry<JobHandle>} */
+const abandoned = new FinalizationRegistry((handle) => handle.abandon());
 
-/** @type {(job: Job) => Promise<Result>} Waits for a job that nobody else holds, and frees it. */
-let runToEnd;
+/** @type {(job: Job) => {handle: JobHandle, ended: Promise<Result>, free(): void}} For the rest of the package. */
+let insideOf;
+
+/** Call it before a start, since a failure to load after it would leave a job that nobody holds. */
+function prepareForJobs() {
+  parts ??= loadParts();
+}
 
 /**
  * The same pattern in RE2's syntax. Go refuses what RE2 lacks, such as a lookahead.
@@ -40,69 +56,71 @@ function toRE2({ source, flags }) {
 }
 
 /**
- * @param {number | null | object | undefined} options A number is short for `{timeoutMs}`.
+ * @param {number | null | object | undefined} options A number is short for the first option.
  * @param {string[]} known
  */
 function waitOptions(options, known) {
-  return methodOptions(typeof options === "number" ? { timeoutMs: options } : options, known, { abortable: true });
+  return methodOptions(typeof options === "number" ? { [known[0]]: options } : options, known, { abortable: true });
 }
 
 class Job {
-  #link;
-  #id;
-  #live;
+  #handle;
   #lifetime;
   #options;
 
   /**
-   * @param {Link} link
-   * @param {Started} started
+   * @param {Opened} opened
    * @param {LocalOptions} options
    */
-  constructor(link, started, options) {
-    if (!link) throw typeError("Job", "is made by start");
-    const { Lifetime } = lifetimeModule();
+  constructor(opened, options) {
+    if (!opened?.link) throw typeError("Job", "is made by start");
     /** @readonly */
-    this.pid = started.pid;
-    this.#link = link;
-    this.#id = started.id;
+    this.id = opened.id;
+    /** @readonly */
+    this.pid = opened.pid;
+    /** @readonly */
+    this.command = opened.command;
     this.#options = options;
-    this.#live = new (liveModule().LiveStreams)(link, started.id, started.liveFds);
-    this.#lifetime = new Lifetime(link, started, this.#live, options);
-    abandoned.register(this, this.#lifetime.abandon.bind(this.#lifetime));
+    this.#handle = new parts.Handle(opened.link, opened.handle, opened);
+    this.#lifetime = new parts.Lifetime(this.#handle, opened.pid, options);
+    abandoned.register(this, this.#handle, this.#handle);
   }
 
   static {
-    runToEnd = (job) => job.wait().finally(() => job.#lifetime.abandon());
+    insideOf = (job) => ({
+      handle: job.#handle,
+      ended: job.#lifetime.ended,
+      free: () => abandoned.unregister(job.#handle) && job.#handle.abandon(),
+    });
   }
 
   get result() {
     return this.#lifetime.result;
   }
 
-  /** @param {number | WaitOptions} [options] */
+  /** @param {number | api.WaitOptions} [options] */
   async wait(options) {
     const { timeoutMs, signal } = waitOptions(options, ["timeoutMs"]);
-    let { delivered } = this.#lifetime;
-    if (timeoutMs !== undefined || signal) {
-      const deadline = performance.now() + Number(timeoutMs ?? Infinity);
-      await this.#live.during(this.#ask({ op: "job.wait", timeout_ms: timeoutMs }, { signal }));
-      delivered = this.#lifetime.deliveredWithin(deadline - performance.now(), signal);
-    }
-    return checked(await this.#live.during(this.#holding(delivered)), this.#options.check);
+    const { check, onStdout, onStderr } = this.#options;
+    const deadline = performance.now() + Number(timeoutMs ?? Infinity);
+    const unread = this.#handle.unread({ timed: Number.isFinite(deadline) });
+    const bounded = timeoutMs !== undefined || signal;
+    // The Lifetime's own wait brings the result, so a plain wait needs no request.
+    if (bounded || unread) await this.#ask({ op: "job.wait", timeout_ms: timeoutMs, unread }, { signal });
+    const delivered =
+      bounded && (onStdout || onStderr)
+        ? this.#lifetime.deliveredWithin(deadline - performance.now(), signal)
+        : this.#lifetime.delivered;
+    return checked(await this.#holding(delivered), check);
   }
 
-  /** @param {StopOptions} [options] */
+  /** @param {api.StopOptions} [options] */
   async stop(options) {
     const { signal, graceMs } = methodOptions(options, ["signal", "graceMs"]);
-    const lifetime = this.#lifetime;
+    const { inCallback, ended, delivered, decode } = this.#lifetime;
+    const result = await this.#ask({ op: "job.stop", signal, grace_ms: graceMs }, { decode });
     // A callback that awaits this would be waiting for itself.
-    const last = lifetime.inCallback ? lifetime.ended : lifetime.delivered;
-    // A job that writes as it shuts down must not sit out its grace behind unread output.
-    const result = await this.#live.during(
-      this.#ask({ op: "job.stop", signal, grace_ms: graceMs }, { decode: lifetime.toResult.bind(lifetime) }),
-    );
-    await this.#holding(last).catch(() => {});
+    await this.#holding(inCallback ? ended : delivered).catch(() => {});
     return result;
   }
 
@@ -116,13 +134,38 @@ class Job {
    * @param {number} [fd]
    */
   async write(data, fd) {
-    const written = this.#ask({ op: "job.write", fd: scalar("fd", fd) }, { body: toBytes("data", data) });
-    await this.#live.during(written, "write");
+    const text = typeof data === "string" || undefined;
+    await this.#ask({ op: "job.write", fd: scalar("fd", fd), text }, { body: toBytes("data", data) });
   }
 
   /** @param {number} [fd] */
   async closeStdin(fd) {
     await this.#ask({ op: "job.close_input", fd: scalar("fd", fd) });
+  }
+
+  /** @param {string[]} keys */
+  async press(...keys) {
+    await this.#ask({ op: "job.press", keys: keys.map((key) => scalar("keys", key)) });
+  }
+
+  /**
+   * @param {number} cols
+   * @param {number} rows
+   */
+  async resize(cols, rows) {
+    await this.#ask({ op: "job.resize", cols: scalar("cols", cols), rows: scalar("rows", rows) });
+  }
+
+  /** @returns {Promise<api.Screen>} */
+  screen() {
+    return this.#ask({ op: "job.screen" });
+  }
+
+  /** @returns {Promise<api.JobProcess[]>} */
+  async processes() {
+    /** @type {{processes: {pid: number, command: string, cpu_ms: number, memory_bytes: number}[]}} */
+    const { processes } = await this.#ask({ op: "job.processes" });
+    return processes.map(({ cpu_ms: cpuMs, memory_bytes: memoryBytes, ...rest }) => ({ ...rest, cpuMs, memoryBytes }));
   }
 
   /** @param {number | null} timeoutMs */
@@ -132,24 +175,41 @@ class Job {
   }
 
   /**
+   * @param {number | api.ProgressOptions} [options]
+   * @returns {Promise<api.Progress<any>>}
+   */
+  async progress(options) {
+    const { waitMs, maxBytes, signal } = waitOptions(options, ["waitMs", "maxBytes"]);
+    const unread = this.#handle.unread({ timed: waitMs !== null && waitMs !== "Infinity" });
+    const { text, state, ports, result, rendered } = await this.#ask(
+      { op: "job.progress", wait_ms: waitMs, max_bytes: maxBytes, unread },
+      { signal, decode: (ok, body) => ({ ...ok, result: ok.result && this.#lifetime.decode(ok.result, body) }) },
+    );
+    if (result) await this.#holding(this.#lifetime.ended); // which sets job.result
+    const progress = /** @type {api.Progress<any>} */ ({ text, state, ports, result });
+    return Object.defineProperty(progress, "render", { value: () => rendered ?? result.render() });
+  }
+
+  /**
    * @param {string | RegExp} wanted
-   * @param {number | WaitForOptions} [options]
-   * @returns {Promise<Match>}
+   * @param {number | api.WaitForOptions} [options]
+   * @returns {Promise<api.Match>}
    */
   async waitFor(wanted, options) {
     const { timeoutMs, cursor, signal } = waitOptions(options, ["timeoutMs", "cursor"]);
+    const unread = this.#handle.unread({ timed: Number.isFinite(timeoutMs) });
     /** @type {Message} */
-    const message = { op: "job.wait_for", timeout_ms: timeoutMs, cursor };
+    const message = { op: "job.wait_for", timeout_ms: timeoutMs, cursor, unread };
     if (typeof wanted === "string") message.text = wellFormed(wanted);
     else if (classOf(wanted) === "RegExp") message.pattern = toRE2(wanted);
     else throw typeError("text", `must be a string or a RegExp, not ${classOf(wanted)}`);
-    const found = await this.#live.during(this.#ask(message, { signal }));
+    const found = await this.#ask(message, { signal });
     return { match: found.match, groups: found.groups ?? [], cursor: found.cursor };
   }
 
   /**
    * @param {number} [cursor]
-   * @returns {Promise<Reading<any>>}
+   * @returns {Promise<api.Reading<any>>}
    */
   async read(cursor) {
     return this.#ask(
@@ -164,11 +224,11 @@ class Job {
   }
 
   /**
-   * @param {StreamName} stream
+   * @param {api.StreamName} stream
    * @returns {AsyncIterable<any>}
    */
   output(stream) {
-    const fd = liveModule().descriptorOf("stream", stream);
+    const fd = streamNumber("stream", stream);
     return { [Symbol.asyncIterator]: () => this.#reader([fd], (data) => data) };
   }
 
@@ -181,8 +241,7 @@ class Job {
   }
 
   [Symbol.asyncIterator]() {
-    const { streamName } = liveModule();
-    return this.#reader(undefined, (data, fd) => ({ stream: streamName(fd), data }));
+    return this.#reader(undefined, (data, fd) => ({ stream: parts.streamName(fd), data }));
   }
 
   ref() {
@@ -207,8 +266,7 @@ class Job {
    * @param {(data: string | Buffer, fd: number) => T} shape
    */
   #reader(fds, shape) {
-    const { Reader } = require("./reader.js");
-    return new Reader(this.#live.claim(fds), this.#options.liveFormat === "lines", shape, this);
+    return new parts.Reader(this.#handle.claim(fds), this.#options.liveFormat === "lines", shape, this);
   }
 
   /**
@@ -217,8 +275,7 @@ class Job {
    * @param {Exchange<T>} [exchange]
    */
   #ask(message, exchange) {
-    message.job = this.#id;
-    return this.#holding(this.#link.request(message, exchange));
+    return this.#holding(this.#handle.ask(message, exchange));
   }
 
   /**
@@ -227,42 +284,11 @@ class Job {
    * @param {Promise<T>} promise
    */
   #holding(promise) {
-    this.#link.hold();
-    return promise.finally(() => this.#link.release());
+    this.#handle.link.hold();
+    return promise.finally(() => this.#handle.link.release());
   }
-}
-
-/**
- * Works out which pipes a job will have, for its spec and for its Job.
- * @param {LocalOptions} options
- * @param {Record<string, any>} spec With the Runner's defaults.
- */
-function openJob(options, spec) {
-  const { live, onStdout, onStderr } = options;
-  // Before the start, since a failure to load after it would leave a job that nobody holds.
-  const { descriptorOf } = liveModule();
-  lifetimeModule();
-  const extraFds = (/** @type {string} */ use) =>
-    Object.keys(spec.extra_pipes ?? {})
-      .filter((fd) => spec.extra_pipes[fd] === use)
-      .map(Number);
-  const inputFds = [...(spec.stdin === "pipe" ? [0] : []), ...extraFds("input")];
-  /** @type {Set<number>} */
-  const fds = new Set();
-  if (Array.isArray(live)) {
-    for (const stream of live) fds.add(descriptorOf("live", stream));
-  } else if (live) {
-    for (const fd of [1, 2, ...extraFds("output")]) fds.add(fd);
-  }
-  if (onStdout) fds.add(1);
-  if (onStderr) fds.add(2);
-  return {
-    live: live === true || (fds.size > 0 ? [...fds] : undefined),
-    /** @type {(link: Link, id: number, pid: number | null) => Job} */
-    open: (link, id, pid) => new Job(link, { id, pid, liveFds: [...fds], inputFds }, options),
-  };
 }
 
 /** @typedef {Job} StartedJob The class as a type, for other modules. */
 
-module.exports = { Job, openJob, runToEnd };
+module.exports = { Job, insideOf, prepareForJobs };

@@ -1,14 +1,15 @@
 "use strict";
 
-const { identity } = require("./connection.js");
 const { kindOf, toError } = require("./errors.js");
-const { connection } = require("./transport.js");
+const { identity } = require("./host.js");
 
-/** @import {Body, Link, Message} from "./connection.js" */
+/** @import {Body, Exchange, Link, Message} from "./connection.js" */
+/** @typedef {{link: Link, runner?: number}} Place A connection, and a Runner's handle there. */
 /**
  * @template T
  * @typedef {object} Launch
- * @property {(link: Link) => number | undefined} [runnerOn] Gives the Runner's handle there.
+ * @property {{place(): Place}} scope
+ * @property {Exchange<T>["pace"]} [pace]
  * @property {Uint8Array} [input]
  * @property {AbortSignal} [signal]
  * @property {(ok: any, body: Body, link: Link) => T} decode
@@ -38,12 +39,13 @@ function addHost(link, message, input) {
  * @param {Message} message
  * @param {Launch<T>} how
  */
-function address(message, { runnerOn, input, signal, decode }) {
-  const link = connection();
-  message.runner = runnerOn?.(link);
-  if (signal?.aborted) message.canceled = true;
-  /** @type {import("./connection.js").Exchange<T>} */
-  const exchange = { body: addHost(link, message, input), signal, decode: (ok, body) => decode(ok, body, link) };
+function address(message, { scope, input, signal, decode, pace }) {
+  const { link, runner } = scope.place();
+  message.runner = runner;
+  if (signal?.aborted && (message.op === "run" || message.op === "start")) message.canceled = true;
+  const body = addHost(link, message, input);
+  /** @type {Exchange<T>} */
+  const exchange = { body, signal, pace, decode: (ok, replyBody) => decode(ok, replyBody, link) };
   return { link, exchange };
 }
 

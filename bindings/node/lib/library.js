@@ -1,10 +1,11 @@
 "use strict";
 
-const { setImmediate, setTimeout } = require("node:timers");
-const { Connection, currentDirectory, isLaunch, serialize } = require("./connection.js");
+const { setImmediate } = require("node:timers");
+const { Connection, serialize } = require("./connection.js");
 const { toError } = require("./errors.js");
+const { isNode } = require("./host.js");
 
-/** @import {Body, Link, Message} from "./connection.js" */
+/** @import {Body, Link} from "./connection.js" */
 /**
  * What the addon's `open(library, wake)` returns. It calls `wake` when there are replies to take.
  * The methods that receive return a reply's JSON, and keep its body until the next one or `release`.
@@ -20,19 +21,30 @@ const { toError } = require("./errors.js");
  * @property {() => void} unref
  * @property {() => Buffer | undefined} environment The C one, on a Unix main thread.
  */
+/**
+ * @typedef {object} Addon
+ * @property {(library: string, wake: () => void) => NativeSession} open
+ * @property {(fd: number) => number} [systemHandle] Windows has this, and Unix the rest.
+ * @property {(into: Buffer) => number} [socketPair] Writes two 32-bit descriptors, or gives a negative errno.
+ * @property {(fd: number) => void} [close]
+ * @property {(fd: number) => void} [makeBlocking]
+ * @property {(path: string, argv: Buffer) => never} [exec] Each argument ends with NUL.
+ */
 
-// A launch may start a keeper on this thread. After this many in one turn of the event loop, the rest
-// go out in later turns, one at a time.
-const LAUNCHES_AT_ONCE = 32;
-const SLOW_LAUNCH_MS = 1;
-const LONGEST_REST_MS = 50;
 const REPLIES_PER_TURN = 32;
 // A worker can be terminated only while it runs JavaScript, so a blocking call comes up for air.
 const BLOCK_MS = 100;
 const LARGEST_SPARE_ROOM = 2 ** 30;
 
-/** Such a host may have its own rights back by a later turn, and the command must not get those. */
-const borrowsIdentity = () => process.geteuid?.() !== process.getuid?.() || process.getegid?.() !== process.getgid?.();
+/**
+ * @param {string} path
+ * @returns {Addon}
+ */
+function loadAddon(path) {
+  const addon = { exports: /** @type {Addon} */ ({}) };
+  process.dlopen(addon, path);
+  return addon.exports;
+}
 
 /** The connection through the addon to the shared library. */
 class Library extends Connection {
@@ -46,11 +58,7 @@ class Library extends Connection {
   };
   /** @type {WeakRef<Buffer> | undefined} Text passes through it, since fresh memory costs more than the copy. */
   #scratch;
-  #launches = 0;
-  /** @type {Map<number | undefined, {message: Message, body: Uint8Array}>} */
-  #deferred = new Map();
   #turnScheduled = false;
-  #resting = false;
   #repliesWaiting = false;
   #takenThisTurn = 0;
   /** @type {unknown} */
@@ -60,10 +68,9 @@ class Library extends Connection {
   /** @param {{addon: string, library: string}} files */
   constructor(files) {
     super();
-    const addon = { exports: /** @type {{open(library: string, wake: () => void): NativeSession}} */ ({}) };
     try {
-      process.dlopen(addon, files.addon);
-      this.#native = addon.exports.open(files.library, () => this.#wake());
+      this.addon = loadAddon(files.addon);
+      this.#native = this.addon.open(files.library, () => this.#wake());
     } catch (cause) {
       const message = `cannot load pinfold's library (PINFOLD_TRANSPORT=stdio needs none): ${cause}`;
       throw Object.assign(toError({ kind: "unsupported", message }), { cause });
@@ -72,24 +79,12 @@ class Library extends Connection {
 
   /** @type {Link["send"]} */
   send(message, body) {
-    const json = serialize(message, body);
-    if (isLaunch(message) && (++this.#launches > LAUNCHES_AT_ONCE || this.#deferred.size > 0) && !borrowsIdentity()) {
-      message.host.cwd = currentDirectory();
-      // The body may be the caller's own, to change once the call has returned.
-      this.#deferred.set(message.id, { message, body: Buffer.from(body) });
-      this.#scheduleTurn();
-      return;
-    }
-    this.#cancelIfClosing(message);
-    this.#native.send(json, body);
+    this.#native.send(serialize(message, body), body);
   }
 
   /** @type {Link["call"]} */
   call(message, body, read) {
     const native = this.#native;
-    this.#cancelIfClosing(message);
-    // The command that blocks may be waiting for one that was asked for before it.
-    if (isLaunch(message)) this.#sendDeferred(Infinity);
     try {
       for (let json = native.call(serialize(message, body), body, BLOCK_MS); ; json = this.#block()) {
         const reply = json && JSON.parse(json);
@@ -99,14 +94,6 @@ class Library extends Connection {
     } finally {
       native.release();
     }
-  }
-
-  /** @type {Link["cancel"]} */
-  cancel(message) {
-    const launch = this.#deferred.get(message.id);
-    if (!launch) return super.cancel(message);
-    message.canceled = true;
-    this.#sendNow(launch);
   }
 
   /** @type {Link["keepAlive"]} */
@@ -123,7 +110,7 @@ class Library extends Connection {
       const probe = "PINFOLD_ENVIRONMENT_PROBE";
       this.#probedEnv = env;
       this.#envIsNative = false;
-      if (!process.versions.bun && !process.versions.deno && Reflect.set(env, probe, "1")) {
+      if (isNode && Reflect.set(env, probe, "1")) {
         this.#envIsNative = this.#native.environment()?.includes(probe) ?? false;
         delete env[probe];
       }
@@ -167,7 +154,6 @@ class Library extends Connection {
   #takeReplies() {
     while (this.#repliesWaiting) {
       if (this.#takenThisTurn === REPLIES_PER_TURN) return this.#scheduleTurn();
-      this.#launches = 0;
       const json = this.#native.take();
       if (json !== undefined) {
         this.#takenThisTurn++;
@@ -183,53 +169,10 @@ class Library extends Connection {
     this.#turnScheduled = true;
     setImmediate(() => {
       this.#turnScheduled = false;
-      if (this.#deferred.size > 0 && !this.#resting) this.#sendNext();
       this.#takenThisTurn = 0;
       this.#takeReplies();
     });
   }
-
-  /** A slow launch shows that new keepers queue for the processors, and the loop would queue behind more. */
-  #sendNext() {
-    const began = performance.now();
-    this.#sendDeferred(1);
-    const spent = performance.now() - began;
-    this.#resting = spent > SLOW_LAUNCH_MS;
-    if (!this.#resting) return this.#scheduleTurn();
-    setTimeout(
-      () => {
-        this.#resting = false;
-        this.#scheduleTurn();
-      },
-      Math.min(2 * spent, LONGEST_REST_MS),
-    );
-  }
-
-  /** @param {number} limit */
-  #sendDeferred(limit) {
-    let sent = 0;
-    for (const launch of this.#deferred.values()) {
-      if (sent++ === limit) return;
-      this.#sendNow(launch);
-    }
-  }
-
-  /**
-   * A Runner's close must not overtake its runs, which have a result to give. A start that it overtakes is refused.
-   * @param {Message} message
-   */
-  #cancelIfClosing({ op, runner }) {
-    if (op !== "runner.close") return;
-    for (const { message } of this.#deferred.values()) {
-      if (message.runner === runner && (message.op === "run" || message.as_run)) this.cancel(message);
-    }
-  }
-
-  /** @param {{message: Message, body: Uint8Array}} launch */
-  #sendNow({ message, body }) {
-    this.#deferred.delete(message.id);
-    this.#native.send(JSON.stringify(message), body);
-  }
 }
 
-module.exports = { Library };
+module.exports = { Library, loadAddon };

@@ -5,10 +5,13 @@ const { toError } = require("./errors.js");
 const { itemsOf } = require("./reader.js");
 const { toResult } = require("./result.js");
 
-/** @import {Link} from "./connection.js" */
+/** @import {JobHandle} from "./handle.js" */
 /** @import {Result} from "./result.js" */
+/** @import {LocalOptions} from "./spec.js" */
 
 const LONGEST_TIMER_MS = 2 ** 31 - 1;
+/** Roughly what Go holds for a job: its records, its log, and live output that nobody has read. */
+const WEIGHT = { records: 2 ** 14, log: 2 ** 20, unread: 2 ** 26 };
 
 /**
  * The part of a job that goes on by itself: it waits for the end, feeds the callbacks, and keeps the
@@ -17,135 +20,108 @@ const LONGEST_TIMER_MS = 2 ** 31 - 1;
 class Lifetime {
   /** @type {Result | undefined} */
   result;
-  /** @type {Promise<Result>} When the job has ended. */
-  ended;
-  /** @type {Promise<Result>} When the callbacks are done too. It rejects with what one of them threw. */
-  delivered;
   inCallback = false;
-  #link;
-  #id;
-  #pid;
+  /** @type {Buffer | undefined} */
+  ballast;
+  #handle;
   #referenced = false;
   #over = false;
-  #abandoned = false;
-  #abortable;
-  #inputFds;
-  #live;
-  /** @type {Promise<unknown> | undefined} */
-  #feeding;
 
   /**
-   * @param {Link} link
-   * @param {import("./job.js").Started} started
-   * @param {import("./live.js").Streams} live
-   * @param {import("./spec.js").LocalOptions} options
+   * @param {JobHandle} handle
+   * @param {number | null} pid
+   * @param {LocalOptions} options
    */
-  constructor(link, { id, pid, inputFds }, live, { signal, onStdout, onStderr, liveFormat }) {
-    this.#link = link;
-    this.#id = id;
-    this.#live = live;
-    this.#inputFds = inputFds;
-    this.#abortable = signal !== undefined;
-    this.#pid = pid;
+  constructor(handle, pid, options) {
+    this.#handle = handle;
     this.setReferenced(true);
-    // A closure made here could keep the callbacks for good, and they may refer to the Job.
-    this.ended = this.#awaitEnd(signal);
-    const fds = [...(onStdout ? [1] : []), ...(onStderr ? [2] : [])];
-    if (fds.length > 0) {
-      this.#feeding = this.#feed(live.claim(fds, { background: true }), [undefined, onStdout, onStderr], liveFormat);
-    }
-    this.delivered = this.#awaitDelivery();
-  }
-
-  /** @type {typeof toResult} The result for a dead server's job lacks the pid. */
-  toResult(wire, body) {
-    return toResult({ ...wire, pid: this.#pid }, body);
-  }
-
-  /** @param {AbortSignal | undefined} signal */
-  async #awaitEnd(signal) {
-    const job = this.#id;
-    const unwatch = signal && onAbort(signal, () => this.#link.post({ op: "job.stop", job }));
-    try {
-      const exchange = { decode: this.toResult.bind(this), background: true };
-      this.result = await this.#link.request({ op: "job.wait", job }, exchange);
-      return this.result;
-    } finally {
-      unwatch?.();
-    }
-  }
-
-  #awaitDelivery() {
-    const delivered = Promise.allSettled([this.ended, this.#feeding]).then(async () => {
-      this.setReferenced(false);
-      this.#over = true;
-      const feeding = this.#feeding;
-      this.#feeding = undefined;
-      await feeding;
-      return this.ended;
-    });
+    /** @type {typeof toResult} The result for a dead server's job lacks the pid. */
+    this.decode = (wire, body) => toResult({ ...wire, pid }, body);
+    /** When the job has ended. */
+    this.ended = this.#awaitEnd(options.signal);
+    /** When the callbacks are done too. It rejects with what one of them threw. */
+    this.delivered = this.#awaitDelivery(this.#feed(options));
     // A failure is for `wait` to report, which may be called much later.
-    delivered.catch(() => {});
-    return delivered;
-  }
-
-  /**
-   * Bounds the wait for an ended job's callbacks, which only this side knows of.
-   * @param {number} timeoutMs
-   * @param {AbortSignal | undefined} signal
-   * @returns {Promise<Result>}
-   */
-  deliveredWithin(timeoutMs, signal) {
-    if (!this.#feeding) return this.delivered;
-    let stopWatching = () => {};
-    return new Promise((resolve, reject) => {
-      const late = () => reject(toError({ kind: "timeout", message: "timed out waiting for the job's callbacks" }));
-      const timer = timeoutMs <= LONGEST_TIMER_MS ? setTimeout(late, Math.max(timeoutMs, 1)) : undefined;
-      const unwatch = signal && onAbort(signal, () => reject(signal.reason));
-      stopWatching = () => {
-        clearTimeout(timer);
-        unwatch?.();
-      };
-      this.delivered.then(resolve, reject);
-    }).finally(stopWatching);
+    this.delivered.catch(() => {});
   }
 
   /** @param {boolean} referenced */
   setReferenced(referenced) {
     if (this.#over || referenced === this.#referenced) return;
     this.#referenced = referenced;
-    if (referenced) this.#link.hold();
-    else this.#link.release();
+    if (referenced) this.#handle.link.hold();
+    else this.#handle.link.release();
   }
 
   /**
-   * For when the Job is out of reach. Dropping the handle closes the input pipes and discards live
-   * output, so that a job that waited for either can end. Callbacks and a signal still need the handle,
-   * and then those two steps come first.
+   * Bounds the wait for an ended job's callbacks, which only this side knows of.
+   * @param {number} timeoutMs
+   * @param {AbortSignal | undefined} signal
    */
-  abandon() {
-    if (this.#abandoned) return;
-    this.#abandoned = true;
-    const job = this.#id;
-    const drop = () => this.#link.post({ op: "job.drop", job });
-    if (this.#over || !(this.#feeding || this.#abortable)) return drop();
-    for (const fd of this.#inputFds) this.#link.post({ op: "job.close_input", job, fd });
-    this.#live.discardUnclaimed();
-    this.delivered.then(drop, drop);
+  async deliveredWithin(timeoutMs, signal) {
+    let timer;
+    let unwatch = () => {};
+    /** @type {Promise<never>} */
+    const givenUp = new Promise((_, reject) => {
+      const late = () => reject(toError({ kind: "timeout", message: "timed out waiting for the job's callbacks" }));
+      if (timeoutMs <= LONGEST_TIMER_MS) timer = setTimeout(late, Math.max(timeoutMs, 1));
+      if (signal) unwatch = onAbort(signal, () => reject(signal.reason));
+    });
+    try {
+      return await Promise.race([this.delivered, givenUp]);
+    } finally {
+      clearTimeout(timer);
+      unwatch();
+    }
+  }
+
+  /** @param {AbortSignal | undefined} signal */
+  async #awaitEnd(signal) {
+    const unwatch = signal && onAbort(signal, () => this.#handle.post({ op: "job.stop" }));
+    try {
+      this.result = await this.#handle.ask({ op: "job.wait" }, { decode: this.decode, background: true });
+      this.#weigh(this.result);
+      return this.result;
+    } finally {
+      unwatch?.();
+    }
   }
 
   /**
-   * @param {import("./reader.js").Claim} claim
-   * @param {(((data: any) => any) | undefined)[]} callbacks By descriptor.
-   * @param {string | undefined} format
+   * A finished job can still be read, so Go holds its output for as long as the Job exists. V8 can't see
+   * that memory, and would be in no hurry to collect the Job. It counts a Buffer, whose pages stay untouched.
+   * @param {Result} result
    */
-  async #feed(claim, callbacks, format) {
+  #weigh({ stdout, stderr, stdoutBytes, stderrBytes, extraOutputs }) {
+    const written = Object.values(extraOutputs).reduce((sum, { bytes }) => sum + bytes, stdoutBytes + stderrBytes);
+    const logged = Math.min(written, this.#handle.unread({ timed: true }) ? WEIGHT.unread : WEIGHT.log);
+    this.ballast = Buffer.allocUnsafeSlow(
+      WEIGHT.records + logged + Math.min(stdout.length + stderr.length, WEIGHT.unread),
+    );
+  }
+
+  /** @param {Promise<void>} feeding */
+  async #awaitDelivery(feeding) {
+    await Promise.allSettled([this.ended, feeding]);
+    this.setReferenced(false);
+    this.#over = true;
+    this.#handle.release();
+    await feeding;
+    return this.ended;
+  }
+
+  /** @param {LocalOptions} options */
+  async #feed({ onStdout, onStderr, liveFormat }) {
+    const callbacks = [undefined, onStdout, onStderr];
+    const fds = [1, 2].filter((fd) => callbacks[fd]);
+    if (fds.length === 0) return;
+    const claim = this.#handle.claim(fds, { background: true });
     try {
       for (let piece = await claim.next(); piece; piece = await claim.next()) {
         const callback = callbacks[piece.fd];
         this.inCallback = true;
-        for (const item of itemsOf(piece.data, format === "lines")) {
-          const returned = callback?.(item);
+        for (const item of itemsOf(piece.data, liveFormat === "lines")) {
+          const returned = /** @type {any} */ (callback?.(item));
           if (typeof returned?.then === "function") await returned;
         }
         this.inCallback = false;
@@ -153,7 +129,7 @@ class Lifetime {
     } catch (error) {
       this.inCallback = false;
       claim.close();
-      await this.#link.request({ op: "job.stop", job: this.#id });
+      await this.#handle.ask({ op: "job.stop" });
       throw error;
     }
   }

@@ -1,18 +1,14 @@
 "use strict";
 
 const { WHOLE } = require("./connection.js");
-const { ASYNC_DISPOSE } = require("./dispose.js");
-const { toError, typeError } = require("./errors.js");
+const { typeError } = require("./errors.js");
+const { ASYNC_DISPOSE } = require("./host.js");
 const { addHost, launch } = require("./launch.js");
-const { classOf, methodOptions, scalar, wellFormed } = require("./spec.js");
+const { SESSION } = require("./scope.js");
+const { classOf, methodOptions, scalar, toJSON, toTools } = require("./values.js");
 
 /** @import {AuditEvent, PluginOptions, Tool} from "../index.js" */
 /** @import {Link, Message} from "./connection.js" */
-
-/** @param {unknown} value */
-function toJSON(value) {
-  return JSON.stringify(value, (_, part) => (typeof part === "string" ? wellFormed(part) : part));
-}
 
 class Plugin {
   #link;
@@ -24,15 +20,14 @@ class Plugin {
   /**
    * @param {Link} link
    * @param {number} id
-   * @param {{name: string, description: string, input_schema: Tool["inputSchema"]}[]} tools
+   * @param {Tool[]} tools
    * @param {PluginOptions["onAudit"]} onAudit
    */
   constructor(link, id, tools, onAudit) {
     this.#link = link;
     this.#id = id;
     this.#onAudit = onAudit;
-    /** @type {Tool[]} */
-    this.tools = tools.map(({ name, description, input_schema }) => ({ name, description, inputSchema: input_schema }));
+    this.tools = tools;
   }
 
   /**
@@ -49,8 +44,9 @@ class Plugin {
     if (classOf(policy) === "Object") message.policy = JSON.parse(toJSON(policy));
     else message.policy_path = scalar("policy", policy ?? undefined);
     const plugin = await launch(message, {
+      scope: SESSION,
       signal,
-      decode: ({ tools }, _, link) => new Plugin(link, Number(message.id), tools ?? [], onAudit),
+      decode: ({ tools }, _, link) => new Plugin(link, Number(message.id), toTools(tools), onAudit),
     });
     await plugin.#audit().catch(async (error) => {
       await plugin.close();
@@ -62,17 +58,14 @@ class Plugin {
   /**
    * @param {string} tool
    * @param {object} [args]
-   * @param {{signal?: AbortSignal}} [options]
+   * @param {import("../index.js").CallOptions} [options]
    */
   async call(tool, args = {}, options = undefined) {
-    const { signal } = methodOptions(options, [], { abortable: true });
+    const { signal, cwd } = methodOptions(options, ["cwd"], { abortable: true });
     if (classOf(args) !== "Object") throw typeError("arguments", `must be a plain object, not ${classOf(args)}`);
     signal?.throwIfAborted();
-    if (!this.#link.matchesHost()) {
-      const message = "the host has changed its user or entered a sandbox: load the plugin again";
-      throw toError({ kind: "host_changed", message });
-    }
-    const message = { op: "plugin.call", plugin: this.#id, tool: scalar("tool", tool) };
+    this.#link.stillServing("load the plugin again");
+    const message = { op: "plugin.call", plugin: this.#id, tool: scalar("tool", tool), cwd };
     const body = addHost(this.#link, message, Buffer.from(toJSON(args)));
     try {
       return await this.#link.request(message, { body, signal, decode: (_, json) => JSON.parse(json.text(0, WHOLE)) });

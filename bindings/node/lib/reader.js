@@ -1,6 +1,6 @@
 "use strict";
 
-/** @typedef {ReturnType<import("./live.js").Streams["claim"]>} Claim */
+/** @import {Claim} from "./handle.js" */
 
 /**
  * Lines lose their ending, as in `readline`.

@@ -8,7 +8,7 @@
  * @property {import("node:child_process").SpawnOptions} options
  * @property {import("node:worker_threads").MessagePort} port Takes requests, and null to end the server.
  * @property {import("node:worker_threads").MessagePort} blockingPort Gives the replies to blocking calls.
- * @property {Int32Array} shared The count of what was posted, the server's pid, and 1 once it has exited.
+ * @property {Int32Array} shared The count of what was posted, and 1 once the server has exited.
  */
 /** @typedef {{json: string, body: Uint8Array} | {ended: string}} Relayed */
 
@@ -38,7 +38,7 @@ function relay(load) {
     Atomics.notify(shared, 0);
   });
   replies.once("end", (/** @type {string} */ ended) => {
-    Atomics.store(shared, 2, 1);
+    Atomics.store(shared, 1, 1);
     replies.emit("post", port, { ended });
     replies.emit("post", blockingPort, { ended });
   });
@@ -52,8 +52,7 @@ function relay(load) {
     replies.emit("end", String(error));
     return;
   }
-  Atomics.store(shared, 1, server.pid ?? 0);
-  server.on("exit", () => Atomics.store(shared, 2, 1));
+  server.stdio[pipes[1]]?.on("end", () => Atomics.store(shared, 1, 1));
   server.on("close", (code, signal) => replies.emit("end", `${signal ?? `exit code ${code}`} ${complaint}`.trim()));
   server.stderr?.on("data", (text) => {
     if (complaint.length < 1000) complaint += text;

@@ -1,10 +1,13 @@
 "use strict";
 
 const { WHOLE } = require("./connection.js");
+const { CommandError } = require("./errors.js");
 const { connection } = require("./transport.js");
+const { methodOptions } = require("./values.js");
 
 /** @import {Body} from "./connection.js" */
-/** @typedef {import("../index.js").Result<any>} Result */
+/** @import * as api from "../index.js" */
+/** @typedef {api.Result<any>} Result */
 
 /**
  * @param {any} wire
@@ -39,8 +42,9 @@ function toResult(wire, body) {
     extraOutputs: {},
     containment: wire.containment,
     mechanism: wire.mechanism,
+    sandbox: wire.sandbox,
     cleanup: wire.cleanup,
-    leftovers: wire.leftovers.slice(),
+    leftovers: wire.leftovers.map((/** @type {api.Leftover} */ { pid, name, command }) => ({ pid, name, command })),
     durationMs: wire.duration_ms,
     usage: {
       cpuMs: usage.cpu_ms,
@@ -52,28 +56,27 @@ function toResult(wire, body) {
   });
   for (const { fd, size, ...totals } of wire.extra_outputs) result.extraOutputs[fd] = { data: next(size), ...totals };
   // Not enumerable, so the result still clones, compares and serializes as plain data.
-  return Object.defineProperty(result, "render", { value: () => render(wire, result) });
+  return Object.defineProperty(result, "render", { value: render.bind(undefined, wire, result) });
 }
 
 /**
  * Takes the output as it is now, since the caller may have edited it, to redact it for one.
  * @param {any} wire
  * @param {Result} result
+ * @param {api.RenderOptions} [options]
  * @returns {string}
  */
-function render(wire, result) {
-  /** @type {{fd: number}[]} */
-  const extras = wire.extra_outputs;
-  const outputs = [result.stdout, result.stderr, ...extras.map(({ fd }) => result.extraOutputs[fd]?.data)];
-  const parts = outputs.map((output) => (output instanceof Uint8Array ? output : Buffer.from(String(output ?? ""))));
-  const sized = {
-    ...wire,
-    stdout_size: parts[0].length,
-    stderr_size: parts[1].length,
-    extra_outputs: extras.map((extra, index) => ({ ...extra, size: parts[2 + index].length })),
-  };
+function render(wire, result, options) {
+  const { maxBytes } = methodOptions(options, ["maxBytes"]);
+  const parts = [result.stdout, result.stderr].map((output) =>
+    output instanceof Uint8Array ? output : Buffer.from(String(output ?? "")),
+  );
+  const sized = { ...wire, stdout_size: parts[0].length, stderr_size: parts[1].length, extra_outputs: [] };
   const decode = (/** @type {unknown} */ _, /** @type {Body} */ text) => text.text(0, WHOLE);
-  return connection().requestSync({ op: "render", result: sized }, { body: Buffer.concat(parts), decode });
+  return connection().requestSync(
+    { op: "render", result: sized, max_bytes: maxBytes },
+    { body: Buffer.concat(parts), decode },
+  );
 }
 
 /**
@@ -81,12 +84,8 @@ function render(wire, result) {
  * @param {boolean | undefined} check
  */
 function checked(result, check) {
-  if (!check || result.ok) return result;
-  const { outcome, exitCode, signal, cleanup } = result;
-  const ending = { exited: `exited with code ${exitCode}`, signaled: `was ended by ${signal}` }[String(outcome)];
-  const survivors = cleanup === "incomplete" ? ", and its cleanup is incomplete" : "";
-  const error = new Error(`the command ${ending ?? `ended as ${outcome}`}${survivors}`);
-  throw Object.assign(error, { name: "CommandError", kind: "check", code: "ERR_PINFOLD_CHECK", result });
+  if (check && !result.ok) throw new CommandError(result);
+  return result;
 }
 
 module.exports = { checked, toResult };

@@ -1,166 +1,71 @@
 "use strict";
 
-const { ASYNC_DISPOSE, DISPOSE } = require("./dispose.js");
-const { kindOf, toError, typeError } = require("./errors.js");
-const { openJob, runToEnd } = require("./job.js");
-const { launch, launchSync } = require("./launch.js");
-const { checked, toResult } = require("./result.js");
-const { translate, translateLaunch } = require("./spec.js");
-const { connection } = require("./transport.js");
+const { WHOLE } = require("./connection.js");
+const { ASYNC_DISPOSE, DISPOSE } = require("./host.js");
+const { launch } = require("./launch.js");
+const { Scope } = require("./scope.js");
+const { methodOptions, scalar, toJSON, toTools } = require("./values.js");
 
-/** @import {Capabilities, Command, Options, StartOptions} from "../index.js" */
-/** @import {Link, Message} from "./connection.js" */
-/** @import {Result} from "./result.js" */
-/** @import {LocalOptions, Translation} from "./spec.js" */
-/**
- * What a launch takes from its Runner.
- * @typedef {{local: LocalOptions, spec: Record<string, unknown>, runnerOn?: (link: Link) => number | undefined}} Scope
- */
+/** @import {StartOptions, Tool} from "../index.js" */
+/** @import {Body} from "./connection.js" */
+/** @typedef {InstanceType<typeof Scope>} Launcher */
 
-/** @type {Scope} */
-const SESSION = { local: {}, spec: {} };
+/** @type {(runner: Runner) => Launcher} */
+let scopeOf;
 
-/**
- * @param {Scope} scope
- * @param {Command} command
- * @param {unknown} options
- */
-function prepare(scope, command, options) {
-  const translation = translateLaunch(command, options);
-  if (scope !== SESSION) translation.local = { ...scope.local, ...translation.local };
-  return translation;
-}
-
-/**
- * @param {Scope} scope
- * @param {Translation} translation
- * @param {boolean} [asRun]
- * @returns {Promise<import("./job.js").StartedJob>}
- */
-function startJob(scope, translation, asRun) {
-  const { live, open } = openJob(translation.local, { ...scope.spec, ...translation.spec });
-  /** @type {Message} */
-  const message = { op: "start", spec: { ...translation.spec, live }, as_run: asRun };
-  return launch(message, {
-    runnerOn: scope.runnerOn,
-    input: translation.input,
-    signal: translation.local.signal,
-    decode: ({ pid }, _, link) => open(link, Number(message.id), pid),
-  });
-}
-
-/**
- * @param {Scope} scope
- * @param {Command} command
- * @param {Options} [options]
- * @returns {Promise<Result>}
- */
-async function runIn(scope, command, options) {
-  const translation = prepare(scope, command, options);
-  const { spec, input, local } = translation;
-  if (/** @type {StartOptions} */ (options)?.live)
-    throw typeError("live", "needs start: run takes onStdout and onStderr");
-  local.live = undefined;
-  const { signal, check } = local;
-  if (!local.onStdout && !local.onStderr) {
-    const how = { runnerOn: scope.runnerOn, input, signal, decode: toResult };
-    return checked(await launch({ op: "run", spec }, how), check);
-  }
-  const job = await startJob(scope, translation, true).catch((error) => {
-    if (kindOf(error) !== "canceled" && !(signal?.aborted && error === signal.reason)) throw error;
-  });
-  if (job) return runToEnd(job);
-  // A cancelled start has no result to give. A cancelled run has one, and needs no Runner, which may be closed.
-  const canceled = { op: "run", spec: { ...scope.spec, ...spec }, canceled: true };
-  return checked(await launch(canceled, { decode: toResult }), check);
-}
-
-/**
- * @param {Scope} scope
- * @param {Command} command
- * @param {Options} [options]
- * @returns {Result}
- */
-function runSyncIn(scope, command, options) {
-  const { spec, input, local } = prepare(scope, command, options);
-  for (const name of /** @type {const} */ (["onStdout", "onStderr", "live"])) {
-    if (/** @type {StartOptions} */ (options)?.[name])
-      throw typeError(name, "needs the event loop, which runSync blocks");
-  }
-  const how = { runnerOn: scope.runnerOn, input, signal: local.signal, decode: toResult };
-  return checked(launchSync({ op: "run", spec }, how), local.check);
-}
-
-/**
- * @param {Scope} scope
- * @returns {Capabilities}
- */
-function capabilitiesIn({ runnerOn }) {
-  return launchSync({ op: "capabilities" }, { runnerOn, decode: (ok, _, { transport }) => ({ ...ok, transport }) });
-}
+/** @type {(ok: unknown, body: Body) => string} */
+const decode = (_, body) => body.text(0, WHOLE);
 
 class Runner {
-  /** @type {Scope} */
+  /** @type {Launcher} */
   #scope;
-  /** @type {Map<Link, number>} Its handle on each connection that it has used. */
-  #handles = new Map();
-  #closed = false;
   /** @type {Promise<void> | undefined} */
   #closing;
 
   /** @param {StartOptions} [defaults] */
   constructor(defaults) {
-    const { spec, input, local } = translate(defaults);
-    const body = input && Buffer.from(input);
-    this.#scope = {
-      local,
-      spec,
-      runnerOn: (link) => {
-        if (this.#closed) throw toError({ kind: "closed", message: "the Runner is closed" });
-        if (!this.#handles.has(link)) {
-          /** @type {Message} */
-          const message = { op: "runner.open", spec };
-          link.requestSync(message, { body });
-          this.#handles.set(link, Number(message.id));
-        }
-        return this.#handles.get(link);
-      },
-    };
-    this.#scope.runnerOn?.(connection());
+    this.#scope = new Scope(this instanceof Shell ? "shell" : "runner", defaults);
   }
 
-  /** @type {(command: Command, options?: Options) => Promise<Result>} */
+  static {
+    scopeOf = (runner) => runner.#scope;
+  }
+
+  /** @type {Launcher["run"]} */
   run(command, options) {
-    return runIn(this.#scope, command, options);
+    return this.#scope.run(command, options);
   }
 
-  /** @type {(command: Command, options?: Options) => Result} */
+  /** @type {Launcher["runSync"]} */
   runSync(command, options) {
-    return runSyncIn(this.#scope, command, options);
+    return this.#scope.runSync(command, options);
   }
 
-  /** @type {(command: Command, options?: StartOptions) => Promise<import("./job.js").StartedJob>} */
-  async start(command, options) {
-    return startJob(this.#scope, prepare(this.#scope, command, options));
+  /** @type {Launcher["start"]} */
+  start(command, options) {
+    return this.#scope.start(command, options);
   }
 
   capabilities() {
-    return capabilitiesIn(this.#scope);
+    return this.#scope.capabilities();
+  }
+
+  jobs() {
+    return this.#scope.jobs();
   }
 
   /** @returns {Promise<void>} */
   close() {
-    this.#closed = true;
-    this.#closing ??= Promise.all(
-      Array.from(this.#handles, ([link, runner]) => link.request({ op: "runner.close", runner })),
-    ).then(() => this.#handles.clear());
+    const scope = this.#scope;
+    this.#closing ??= Promise.all(scope.beginClose().map(({ link, message }) => link.request(message))).then(() =>
+      scope.endClose(),
+    );
     return this.#closing;
   }
 
   closeSync() {
-    this.#closed = true;
-    for (const [link, runner] of this.#handles) link.requestSync({ op: "runner.close", runner });
-    this.#handles.clear();
+    for (const { link, message } of this.#scope.beginClose()) link.requestSync(message);
+    this.#scope.endClose();
   }
 
   [ASYNC_DISPOSE]() {
@@ -172,13 +77,31 @@ class Runner {
   }
 }
 
-module.exports = {
-  Runner,
-  capabilities: () => capabilitiesIn(SESSION),
-  /** @type {Runner["run"]} */
-  run: (command, options) => runIn(SESSION, command, options),
-  /** @type {Runner["runSync"]} */
-  runSync: (command, options) => runSyncIn(SESSION, command, options),
-  /** @type {Runner["start"]} */
-  start: async (command, options) => startJob(SESSION, prepare(SESSION, command, options)),
-};
+class Shell extends Runner {
+  /** @returns {string} */
+  get cwd() {
+    const { link, runner } = scopeOf(this).place();
+    return link.requestSync({ op: "shell.cwd", runner }, { decode });
+  }
+
+  /** @returns {Tool[]} */
+  get tools() {
+    const { link, runner } = scopeOf(this).place();
+    return toTools(link.requestSync({ op: "shell.tools", runner }).tools);
+  }
+
+  /**
+   * @param {string} tool
+   * @param {unknown} [args] A string is their JSON, as some models' APIs give it.
+   * @param {{signal?: AbortSignal}} [options]
+   * @returns {Promise<string>}
+   */
+  async call(tool, args = {}, options = undefined) {
+    const { signal } = methodOptions(options, [], { abortable: true });
+    signal?.throwIfAborted();
+    const input = Buffer.from(typeof args === "string" ? args : toJSON(args));
+    return launch({ op: "shell.call", tool: scalar("tool", tool) }, { scope: scopeOf(this), input, signal, decode });
+  }
+}
+
+module.exports = { Runner, Shell };

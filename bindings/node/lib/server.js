@@ -2,24 +2,25 @@
 
 const fs = require("node:fs");
 const { MessageChannel, Worker, isMainThread, receiveMessageOnPort } = require("node:worker_threads");
-const { Connection, currentDirectory, identity, serialize } = require("./connection.js");
+const { Connection, serialize } = require("./connection.js");
 const { toError } = require("./errors.js");
-const { isOldBun } = require("./transport.js");
+const { currentDirectory, identity, isNode, isOldBun, linux } = require("./host.js");
+const { tightLimit } = require("./limits.js");
 const { relay } = require("./relay.js");
 
 /** @import {Body, Link, Message, Reply} from "./connection.js" */
 /** @import {RelayData, Relayed} from "./relay.js" */
 
-const [POSTED, PID, EXITED] = [0, 1, 2];
+const [POSTED, EXITED] = [0, 1];
 const HELLO_MS = 30_000;
 // Bun can't terminate a worker in the middle of a wait.
 const BLOCK_MS = 100;
+const OPENS_HANDLE = ["start", "job.open", "shell.open", "plugin.load"];
 const orphansWorkers = isOldBun || Boolean(process.versions.deno);
-const linux = process.platform === "linux";
 
 /** @type {Set<Server>} */
 const running = new Set();
-// A server outlives the worker that started it by a moment, and nobody would be left to reap it.
+// A server would outlive the worker that started it by a moment, and so would its jobs.
 if (!isMainThread) {
   process.on("exit", () => {
     for (const server of running) server.endSync();
@@ -39,6 +40,17 @@ function toBody(view) {
 }
 
 const NO_BODY = toBody(new Uint8Array());
+
+/** @param {string} why */
+function withLimit(why) {
+  return [why, tightLimit()].filter(Boolean).join("; ");
+}
+
+/** @param {unknown} cause */
+function cannotStart(cause) {
+  const message = `cannot start pinfold serve: ${withLimit(/** @type {Error} */ (cause).message)}`;
+  return toError({ kind: "keeper", message });
+}
 
 /** @param {string} path */
 function readLink(path) {
@@ -63,31 +75,40 @@ function serveCommand(executable) {
     // Detached, so that neither the terminal's Ctrl-C nor libuv's own Job Object reaches it.
     options: { stdio, detached: true, windowsHide: true, env: { ...process.env } },
   });
-  if (process.platform !== "win32" && !process.versions.bun && !process.versions.deno) {
-    return command([...serve, "--host-stdio", "3,4,5"], ["pipe", "pipe", "pipe", 0, 1, 2]);
+  const hasShell = process.platform !== "win32" && fs.existsSync("/bin/sh");
+  // A terminated worker runs no more code, so its child would stay a zombie. Init reaps an orphan,
+  // unless this process is init.
+  const orphan = hasShell && !isMainThread && !orphansWorkers && process.pid !== 1;
+  if (isNode && process.platform !== "win32") {
+    const argv = [...serve, "--host-stdio", "3,4,5"];
+    if (!orphan) return command(argv, ["pipe", "pipe", "pipe", 0, 1, 2]);
+    // Node closes a child's stdin when it exits, as the shell does at once.
+    const shell = ["/bin/sh", "-c", '"$@" <&6 6<&- &', "sh"];
+    return command([...shell, ...argv], ["ignore", "pipe", "pipe", 0, 1, 2, "pipe"], [6, 1]);
   }
-  if (process.platform === "win32" || !fs.existsSync("/bin/sh")) return command(serve, ["pipe", "pipe", "inherit"]);
+  if (!hasShell) return command(serve, ["pipe", "pipe", "inherit"]);
   // Bun and Deno can pass 0 and 1 only as themselves, so a shell moves them before it becomes the server.
-  const shell = ["/bin/sh", "-c", 'exec "$@" 5<&0 6>&1 <&3 >&4 3>&- 4>&-', "sh"];
+  const script = `exec 5<&0 6>&1; exec "$@" <&3 >&4 3>&- 4>&- ${orphan ? "&" : ""}`;
   const stdio = /** @type {const} */ (["inherit", "inherit", "inherit", "pipe", "pipe"]);
-  return command([...shell, ...serve, "--host-stdio", "5,6,2"], [...stdio], [3, 4]);
+  return command(["/bin/sh", "-c", script, "sh", ...serve, "--host-stdio", "5,6,2"], [...stdio], [3, 4]);
 }
 
 /** The connection to a `pinfold serve` of this thread's own. */
 class Server extends Connection {
   /** @type {"stdio"} */
   transport = "stdio";
-  #shared = new Int32Array(new SharedArrayBuffer(12));
+  #shared = new Int32Array(new SharedArrayBuffer(8));
   #thread = linux ? Number(readLink("/proc/thread-self")?.split("/").pop()) || undefined : undefined;
   #port;
   #blockingPort;
   #worker;
   /** @type {object | undefined} */
   #lostResult;
+  #pid = 0;
   /** @type {string | undefined} Why the server is gone. */
   #ended;
   #retired = false;
-  /** @type {Set<number | undefined>} Its jobs and plugins that no open request need tell of. */
+  /** @type {Set<number | undefined>} Its jobs, Shells and plugins, which no open request need tell of. */
   #handles = new Set();
   #holdsLeftovers = false;
   #identity = identity();
@@ -101,7 +122,7 @@ class Server extends Connection {
       // Node starts no worker in a deleted directory, and would say so only to an event loop that is free.
       fs.realpathSync.native(".");
     } catch (cause) {
-      throw toError({ kind: "keeper", message: `cannot start pinfold serve: ${/** @type {Error} */ (cause).message}` });
+      throw cannotStart(cause);
     }
     const [loop, blocking] = [new MessageChannel(), new MessageChannel()];
     this.#port = loop.port1;
@@ -114,14 +135,20 @@ class Server extends Connection {
       blockingPort: blocking.port2,
       shared: this.#shared,
     };
-    // With no flags and no NODE_OPTIONS, the worker skips the host's loaders and preloads.
-    this.#worker = new Worker(`(${relay})(require)`, {
-      eval: true,
-      execArgv: [],
-      env: {},
-      workerData,
-      transferList: [loop.port2, blocking.port2],
-    });
+    try {
+      this.#worker = new Worker(`(${relay})(require)`, {
+        eval: true,
+        // With no flags and no NODE_OPTIONS, the worker skips the host's loaders and preloads.
+        execArgv: [],
+        env: {},
+        // V8 aborts the process if it can't reserve this, and its default is hundreds of megabytes.
+        resourceLimits: { codeRangeSizeMb: 4 },
+        workerData,
+        transferList: [loop.port2, blocking.port2],
+      });
+    } catch (cause) {
+      throw cannotStart(cause);
+    }
     this.#worker.on("error", (error) => this.#end(String(error)));
     this.#worker.unref();
     this.#port.on("message", (relayed) => this.#receive(relayed));
@@ -134,6 +161,7 @@ class Server extends Connection {
       throw toError({ kind: "keeper", message: `${executable} is version ${hello.version}, not ${version}` });
     }
     this.#lostResult = hello.lost_result;
+    this.#pid = hello.pid;
     this.#wasVisible = this.#visible();
     running.add(this);
   }
@@ -175,16 +203,16 @@ class Server extends Connection {
     return { env_size: envSize, cwd: currentDirectory(), thread: this.#thread };
   }
 
-  matchesHost() {
-    // The server looks at the host only later, by when a change of identity may have been undone.
-    // A Landlock that the host has entered since shows only as a server that it may no longer inspect.
-    if (this.#ended !== undefined || Atomics.load(this.#shared, EXITED) !== 0) return true; // it starts nothing
-    return this.#identity === identity() && (!this.#wasVisible || this.#visible());
+  /** @type {Link["stillServing"]} */
+  stillServing(remedy) {
+    if (this.#gone()) throw toError({ kind: "closed", message: `pinfold serve has ended: ${remedy}` });
+    if (this.#matchesHost()) return this;
+    throw toError({ kind: "host_changed", message: `the host has changed its user or entered a sandbox: ${remedy}` });
   }
 
   usable() {
-    if (!this.matchesHost()) this.retire();
-    return !this.#retired && this.#ended === undefined && Atomics.load(this.#shared, EXITED) === 0;
+    if (!this.#gone() && !this.#matchesHost()) this.retire();
+    return !this.#retired && !this.#gone();
   }
 
   retire() {
@@ -200,9 +228,19 @@ class Server extends Connection {
     this.#end(relayed.ended);
   }
 
-  /** The pid is the server's until the relay reaps it, and after that the answer doesn't matter. */
+  #gone() {
+    return this.#ended !== undefined || Atomics.load(this.#shared, EXITED) !== 0;
+  }
+
+  #matchesHost() {
+    // The server looks at the host only later, by when a change of identity may have been undone.
+    // A Landlock that the host has entered since shows only as a server that it may no longer inspect.
+    return this.#identity === identity() && (!this.#wasVisible || this.#visible());
+  }
+
+  /** The pid is the server's until it has ended, and after that the answer doesn't matter. */
   #visible() {
-    return linux && readLink(`/proc/${Atomics.load(this.#shared, PID)}/ns/pid`) !== undefined;
+    return linux && readLink(`/proc/${this.#pid}/ns/pid`) !== undefined;
   }
 
   /**
@@ -212,8 +250,9 @@ class Server extends Connection {
    */
   #post(message, body, blockingId) {
     const json = serialize(message, body);
-    if (message.op === "start" || message.op === "plugin.load") this.#handles.add(message.id);
+    if (OPENS_HANDLE.includes(message.op)) this.#handles.add(message.id);
     if (message.op === "plugin.close") this.#handles.delete(message.plugin);
+    if (message.op === "runner.close") this.#handles.delete(message.runner);
     // Posting a view would clone all of the memory behind it.
     const copy = new Uint8Array(body);
     this.#port.postMessage({ json, body: copy, blockingId }, [copy.buffer]);
@@ -260,7 +299,7 @@ class Server extends Connection {
   /** @param {string} why */
   #end(why) {
     if (this.#ended !== undefined) return;
-    this.#ended = why;
+    this.#ended = withLimit(why);
     running.delete(this);
     this.#port.close();
     this.#blockingPort.close();
@@ -275,10 +314,22 @@ class Server extends Connection {
    * @returns {Reply}
    */
   #replyOfTheDead({ id, op, cursor }) {
-    if (op === "run" || op === "job.wait" || op === "job.stop") return { id, ok: this.#lostResult };
-    if (op === "job.next") return { id, ok: { done: true } };
-    if (op === "job.read") return { id, ok: { cursor: cursor ?? 0, gap: 0, done: true } };
-    if (op === "runner.close" || op === "plugin.close" || op === "plugin.audit") return { id, ok: {} };
+    const result = this.#lostResult;
+    const ok = {
+      run: result,
+      "job.wait": result,
+      "job.stop": result,
+      "job.progress": { text: "", state: "ended", ports: [], result },
+      "job.next": { done: true },
+      "job.read": { cursor: cursor ?? 0, gap: 0, done: true },
+      "job.processes": { processes: [] },
+      "job.resize": {},
+      "runner.jobs": { jobs: [] },
+      "runner.close": {},
+      "plugin.close": {},
+      "plugin.audit": {},
+    }[op];
+    if (ok) return { id, ok };
     const kind = op === "hello" || op === "start" ? "keeper" : "closed";
     return { id, error: { kind, message: `pinfold serve has ended: ${this.#ended}` } };
   }

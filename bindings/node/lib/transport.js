@@ -1,6 +1,8 @@
 "use strict";
 
 const { toError } = require("./errors.js");
+const { isOldBun } = require("./host.js");
+const { tightLimit } = require("./limits.js");
 const { locate } = require("./locate.js");
 
 /** @typedef {import("./connection.js").Link} Link */
@@ -10,13 +12,11 @@ let connect;
 /** @type {Link | undefined} */
 let current;
 
-const isOldBun = /^(0|1\.[0-3])\./.test(process.versions.bun ?? "");
-
 /** @param {boolean} musl */
 function whyNoLibrary(musl) {
   if (musl) return "musl can't load a Go library";
   if (isOldBun) return "Bun below 1.4 hangs with a Go library";
-  return undefined;
+  return tightLimit();
 }
 
 /** @returns {() => Link} */
@@ -46,4 +46,4 @@ function connection() {
   return current;
 }
 
-module.exports = { connection, isOldBun };
+module.exports = { connection };

@@ -28,7 +28,7 @@ function project(...files) {
 function install(dir, natives = ["pinfold", "libpinfold.so", "pinfold.node"]) {
   const copy = path.join(dir, "node_modules/pinfold");
   fs.mkdirSync(path.join(copy, "native"), { recursive: true });
-  for (const name of ["index.js", "index.mjs", "package.json", "lib", "adapters"]) {
+  for (const name of ["index.js", "index.mjs", "package.json", "bin", "lib", "adapters"]) {
     fs.cpSync(path.join(PACKAGE, name), path.join(copy, name), { recursive: true });
   }
   for (const name of natives) fs.symlinkSync(path.join(PACKAGE, "../../build", name), path.join(copy, "native", name));
@@ -60,10 +60,11 @@ async function eventually(condition, what = String(condition)) {
 
 const dies = (pid) => eventually(() => !alive(pid, { zombies: false }), `the end of ${pid}`);
 
-/** Runs a script with this runtime. `done` gives how it ended, and `line()` its first line. */
-function script(file, { env, flags = [], cwd } = {}) {
+/** Runs a script with this runtime. `before` is shell code that prepares its process. `done` gives how it ended, and `line()` its first line. */
+function script(file, { env, flags = [], cwd, before } = {}) {
   const runtimeFlags = process.versions.deno ? ["run", "-A", ...flags.map((flag) => `--v8-flags=${flag}`)] : flags;
-  const child = spawn(process.execPath, [...runtimeFlags, file], {
+  const argv = [...(before ? ["sh", "-c", `${before}; exec "$@"`, "sh"] : []), process.execPath, ...runtimeFlags, file];
+  const child = spawn(argv[0], argv.slice(1), {
     cwd,
     env: { ...process.env, NODE_TEST_CONTEXT: undefined, ...env },
     timeout: 55_000,

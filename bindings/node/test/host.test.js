@@ -80,8 +80,65 @@ describe("the host", { concurrency: 4 }, () => {
       process.umask(0o27);
       assert.equal(runSync("umask").stdout, "0027\n");
       process.env = { ONLY: "this" };
-      assert.equal(runSync(["/usr/bin/env"]).stdout, "ONLY=this\n");
+      assert.equal(runSync(["/usr/bin/env"], { unattended: false }).stdout, "ONLY=this\n");
     }).output());
+
+  test("passes on bytes that aren't UTF-8, in a burst too", { skip: Boolean(process.versions.deno) }, () =>
+    host(
+      async ({ run }, assert) => {
+        const options = { encoding: "bytes", env: { GIVEN: Buffer.from([0xe8]) } };
+        const burst = Array.from({ length: 40 }, () => run('echo "$RAW$GIVEN"; basename "$(pwd -P)"', options));
+        for (const { stdout } of await Promise.all(burst)) assert.equal(stdout.toString("latin1"), "\xe9\xe8\n\xe9\n");
+      },
+      { cwd: tempDir(), before: 'export RAW=$(printf "\\351"); mkdir $RAW \ufffd; cd $RAW' },
+    ).output(),
+  );
+
+  test("corrects a person's environment, unless told not to", () =>
+    host(
+      async ({ run }, assert) => {
+        assert.notEqual((await run("echo $PAGER")).stdout, "less\n");
+        assert.equal((await run("echo $PAGER", { unattended: false })).stdout, "less\n");
+      },
+      { env: { PAGER: "less" } },
+    ).output());
+
+  test("keeps no memory for finished jobs, with no forced collection", { skip: !isNode }, () =>
+    host(async ({ start }, assert, { ancestorBelow }) => {
+      const options = { maxOutputBytes: 0 }; // so the result itself gives V8 no reason to collect
+      const first = await start("echo first; read line", { ...options, stdin: "pipe" });
+      // Over stdio the output is in the server.
+      const holder = process.env.PINFOLD_TRANSPORT === "stdio" ? ancestorBelow(first.pid, process.pid) : process.pid;
+      await first.closeStdin();
+      for (let count = 0; count < 400; count++) {
+        const job = await start(["head", "-c", "1000000", "/dev/zero"], options);
+        await job.wait();
+        await job.stop();
+      }
+      const peak = /VmHWM:\s*(\d+)/.exec(require("node:fs").readFileSync(`/proc/${holder}/status`, "latin1"))[1];
+      assert.ok(peak < 275_000, `the peak was ${peak} kB`);
+      assert.equal((await first.read()).text, "first\n");
+    }).output(),
+  );
+
+  test("lives under a limit that Go's library couldn't bear", { skip: !isNode }, () =>
+    host(
+      async ({ run }, assert) => {
+        const told = await run("echo ran").then(({ stdout }) => stdout, String);
+        assert.match(told, /^ran\n$|address space limit/);
+      },
+      { before: "ulimit -v 1900000", env: { PINFOLD_TRANSPORT: "" } },
+    ).output(),
+  );
+
+  test("becomes the pinfold command", { skip: !isNode }, async () => {
+    const { status, stdout } = require("node:child_process").spawnSync(
+      process.execPath,
+      [`${__dirname}/../bin/pinfold.js`, "run", "--", "sh", "-c", 'cat; echo "$0"; exit 7', "a b"],
+      { input: "", encoding: "utf8" },
+    );
+    assert.deepEqual([status, stdout], [7, "a b\n"]);
+  });
 
   test("lends its stdio, and its slow reader costs no output", async () => {
     const { child, done } = host(async ({ run, runSync }) => {
@@ -133,6 +190,19 @@ describe("the host", { concurrency: 4 }, () => {
           globalThis.gc();
           return text === "end\n" && !pids.some((pid) => alive(pid));
         });
+      },
+      { flags: ["--expose-gc"] },
+    ).output());
+
+  test("can find a Runner's Job again, with its input open", () =>
+    host(
+      async ({ Runner }, assert, { sleep }) => {
+        const runner = new Runner();
+        await runner.start("cat", { stdin: "pipe" }).then(() => {});
+        for (let count = 0; count < 3; count++) await sleep(10).then(globalThis.gc);
+        const [job] = runner.jobs();
+        await Promise.all([job.write("still"), job.closeStdin()]);
+        assert.equal((await job.wait()).stdout, "still");
       },
       { flags: ["--expose-gc"] },
     ).output());
@@ -244,6 +314,13 @@ describe("a worker", { concurrency: 4 }, () => {
           assert.ok(Date.now() - began < 4000);
           assert.deepEqual([who, (await run("echo $WHO")).stdout, alive(bystander.pid)], ["worker", "\n", true]);
           await bystander.stop();
+          if (process.env.PINFOLD_TRANSPORT !== "stdio") return;
+          const children = () =>
+            fs.readdirSync("/proc/self/task").flatMap((thread) => {
+              const list = `/proc/self/task/${thread}/children`;
+              return fs.existsSync(list) ? (fs.readFileSync(list, "latin1").match(/\d+/g) ?? []) : [];
+            });
+          await eventually(() => children().length === 1, "no child but this thread's own server");
         },
         { env: { ENDING: ending } },
       ).output(),
@@ -276,6 +353,21 @@ describe("a server", { concurrency: 4 }, () => {
         assert.match(lost.render(), /lost/);
         assert.equal(runner.runSync("echo $A").stdout, "default\n");
         await runner.close();
+      },
+      { env },
+    ).output());
+
+  test("that dies takes a Shell along, which never starts afresh", () =>
+    host(
+      async ({ Shell }, assert, { ancestorBelow }) => {
+        const shell = new Shell();
+        const job = await shell.start("sleep 40");
+        process.kill(ancestorBelow(job.pid, process.pid), "SIGKILL");
+        const progress = await job.progress();
+        assert.deepEqual([progress.state, progress.result.outcome, shell.jobs()], ["ended", "lost", []]);
+        assert.match(progress.render(), /lost/);
+        await assert.rejects(shell.run("true"), { kind: "closed", message: /open a new Shell/ });
+        await shell.close();
       },
       { env },
     ).output());

@@ -49,6 +49,28 @@ describe("Job", { concurrency: true }, () => {
     await assert.rejects(job.waitFor(/a(?=t)/), TypeError);
   });
 
+  test("no call waits for another's search", async () => {
+    const job = await start("yes 'a line of a flood'");
+    const abort = new AbortController();
+    const search = job.waitFor(/[\s\S]{0,1000}ERROR!/, { signal: abort.signal }).catch(() => {});
+    let longest = 0;
+    for (let polls = 0, cursor = 0; polls < 30; polls++) {
+      const began = performance.now();
+      ({ cursor } = await job.read(cursor));
+      longest = Math.max(longest, performance.now() - began);
+      await sleep(10);
+    }
+    abort.abort();
+    await Promise.all([search, job.stop()]);
+    assert.ok(longest < 2000, `a read took ${longest} ms`);
+  });
+
+  test("text that is written takes the job's encoding", async () => {
+    const job = await start(["od", "-An", "-tx1"], { input: "é", stdin: "pipe", encoding: "latin1" });
+    await Promise.all([job.write("ü"), job.write(Buffer.from("é")), job.closeStdin()]);
+    assert.equal((await job.wait()).stdout, " e9 fc c3 a9\n");
+  });
+
   test("signal, stop and dispose reach the tree", async () => {
     const job = await start("trap '' USR1 TERM; sleep 30 & trap 'echo got' USR1; echo up; wait; wait");
     await job.waitFor("up");
@@ -221,19 +243,30 @@ describe("live output", { concurrency: true }, () => {
   });
 
   test("a wait outlasts any amount of unread output, and a late reader is told", async () => {
-    const job = await start(`${zeros(40_000_000)}; echo e >&2`, { live: true, liveFormat: "bytes" });
+    const job = await start(`${zeros(80_000_000)}; echo e >&2`, { live: true, liveFormat: "bytes" });
     assert.ok((await job.wait()).ok);
     await assert.rejects(collect(job.stdout), { kind: "overflow" });
     assert.equal(sizeOf(await collect(job.stderr)), 2);
   });
 
-  test("a write needs no reader to finish, and leaves a wait its room", async () => {
+  test("a reader that waits inside its loop gets every byte", async () => {
+    const job = await start(`${zeros(5_000_000)}; echo ready`, { live: true });
+    let size = 0;
+    for await (const piece of job.stdout) {
+      if (size === 0) await job.waitFor("ready", 20_000);
+      await job.wait(0).catch(() => {});
+      size += piece.length;
+    }
+    assert.equal(size, 5_000_006);
+  });
+
+  test("24 MiB can be written before any is read", async () => {
     const options = { stdin: "pipe", live: true, liveFormat: "bytes", timeoutMs: 20_000 };
     const job = await start(`cat; ${zeros(12_000_000)}`, options);
-    await job.write(Buffer.alloc(8_000_000));
+    await job.write(Buffer.alloc(24 * 2 ** 20));
     await job.closeStdin();
     await job.wait();
-    assert.equal(sizeOf(await collect(job.stdout)), 20_000_000);
+    assert.equal(sizeOf(await collect(job.stdout)), 24 * 2 ** 20 + 12_000_000);
   });
 
   test("a write discards nothing, however late the reader", async () => {

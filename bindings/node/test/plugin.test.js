@@ -4,7 +4,7 @@ const assert = require("node:assert/strict");
 const fs = require("node:fs");
 const path = require("node:path");
 const { describe, test } = require("node:test");
-const { loadPlugin } = require("../index.js");
+const { loadPlugin, run } = require("../index.js");
 const { alive, eventually, tempDir } = require("./harness.js");
 
 const BASH = path.join(__dirname, "../../../build/plugins/bash.wasm");
@@ -36,6 +36,16 @@ describe("a plugin", () => {
       events.map(({ tool, allowed }) => [tool, allowed]),
       [["bash", false]],
     );
+    await plugin.close();
+  });
+
+  test("that ships is loaded by name, and called in a directory", async () => {
+    const cwd = tempDir();
+    await run("git init -q && touch new", { cwd, check: true });
+    const { exec } = require("../../wasm/plugins/git/policy.json");
+    const policy = { exec: { allow: exec.allow, set_env: exec.set_env, env: exec.env, cwd: [cwd] } };
+    const plugin = await loadPlugin("git", { policy });
+    assert.match(JSON.stringify(await plugin.call("status", {}, { cwd })), /new/);
     await plugin.close();
   });
 

@@ -5,7 +5,7 @@ const { getEventListeners } = require("node:events");
 const fs = require("node:fs");
 const { describe, test } = require("node:test");
 const { pathToFileURL } = require("node:url");
-const { Runner, capabilities, run, runSync, start } = require("../index.js");
+const { CommandError, Runner, capabilities, run, runSync, start } = require("../index.js");
 const { alive, eventually, tempDir } = require("./harness.js");
 
 describe("run", { concurrency: true }, () => {
@@ -50,7 +50,7 @@ describe("run", { concurrency: true }, () => {
         async () => call("echo no; exit 2", { check: true }),
         (error) => {
           assert.deepEqual([error.name, error.result.stdout], ["CommandError", "no\n"]);
-          return /code 2/.test(error.message);
+          return error instanceof CommandError && /code 2/.test(error.message);
         },
       );
       assert.ok((await call("true", { check: true })).ok);
@@ -62,6 +62,15 @@ describe("run", { concurrency: true }, () => {
       await assert.rejects(async () => call("true", { cwd: "/no/such" }), { ...missing, path: "/no/such" });
     });
   }
+
+  test("render is cut to maxBytes, and names leftovers by their command", async () => {
+    const result = await run("seq 20000; sleep 30 &");
+    const sizes = [undefined, 500, null, Infinity].map((maxBytes) => result.render({ maxBytes }).length);
+    assert.ok(sizes[0] <= 30_000 && sizes[0] > 20_000 && sizes[1] <= 500 && sizes[2] > 1e5 && sizes[3] === sizes[2]);
+    assert.deepEqual(result.leftovers, [{ pid: result.leftovers[0].pid, name: "sleep", command: "sleep 30" }]);
+    assert.match(result.render(), /sleep 30/);
+    assert.throws(() => result.render({ maxBytes: -1 }), { name: "RangeError", option: "maxBytes" });
+  });
 
   test("decodes a character beyond ASCII wherever it is", async () => {
     for (let at = 0; at < 18; at++) {
@@ -130,6 +139,12 @@ describe("run", { concurrency: true }, () => {
       ["signal", {}, "TypeError"],
       ["onStdout", "log", "TypeError"],
       ["liveFormat", "words", "TypeError"],
+      ["unattended", "yes", "TypeError"],
+      ["pty", "yes", "TypeError"],
+      ["sandbox", "yes", "TypeError"],
+      ["maxCpuTimeMs", -1, "RangeError"],
+      ["maxMemoryBytes", Number.NaN, "RangeError"],
+      ["maxBuffer", 1, "TypeError"],
     ]) {
       const expected = { name, option, message: new RegExp(`^${option}\\b`) };
       await assert.rejects(run("touch ran", { cwd, [option]: value }), expected, `${option}: ${String(value)}`);
@@ -180,6 +195,13 @@ describe("run", { concurrency: true }, () => {
       assert.deepEqual(fs.readdirSync(options.cwd), []);
     });
   }
+
+  test("a burst's timeouts count from its calls", async () => {
+    const burst = Array.from({ length: 40 }, () => run(["sleep", "30"], { timeoutMs: 100 }));
+    Atomics.wait(new Int32Array(new SharedArrayBuffer(4)), 0, 0, 300);
+    const { outcome, pid, durationMs } = (await Promise.all(burst))[39];
+    assert.deepEqual([outcome, pid, durationMs >= 300], ["timed_out", null, true]);
+  });
 
   test("a burst shares one listener, and an abort reaches what has yet to start", async () => {
     const abort = new AbortController();

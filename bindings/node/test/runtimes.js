@@ -45,7 +45,7 @@ function runNext() {
   const next = queue.shift();
   if (!next) return;
   const { name, argv, transport, file } = next;
-  const env = { ...process.env, PINFOLD_TRANSPORT: transport, NO_COLOR: "1" };
+  const env = { ...process.env, PINFOLD_TRANSPORT: transport, NO_COLOR: "1", PINFOLD_TEST_NODE: process.execPath };
   const options = { cwd: path.dirname(__dirname), env, timeout: 120_000, killSignal: "SIGKILL" };
   execFile(argv[0], [...argv.slice(1), `./test/${file}`], options, (error, stdout, stderr) => {
     console.log(`${error ? "FAIL" : "ok  "} ${name} ${file}`);

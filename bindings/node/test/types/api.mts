@@ -1,8 +1,26 @@
 // Checked by tsc and never run: right calls compile, and wrong ones don't.
+import type { ChildProcess as NodeChild } from "node:child_process";
+import { createWriteStream } from "node:fs";
+import { open } from "node:fs/promises";
+import { connect } from "node:net";
 import { createBashTool } from "@earendil-works/pi-coding-agent";
 import { Effect } from "effect";
 import { ChildProcess } from "effect/process";
-import pinfold, { capabilities, type Job, loadPlugin, type Result, Runner, run, runSync, start } from "pinfold";
+import pinfold, {
+  CommandError,
+  capabilities,
+  type Job,
+  loadPlugin,
+  type PinfoldError,
+  type Result,
+  Runner,
+  run,
+  runSync,
+  Shell,
+  type StartOptions,
+  start,
+} from "pinfold";
+import { spawn } from "pinfold/child_process";
 import { layer } from "pinfold/effect";
 import { createBashOperations } from "pinfold/pi";
 
@@ -22,6 +40,31 @@ for await (const { data } of job) data satisfies string;
 for await (const data of (await runner.start("ls", { live: ["stdout", 3] })).stdout) data satisfies Buffer;
 (await job.waitFor(/x/, { timeoutMs: 1, cursor: 0 })).cursor satisfies number;
 
+const plain: StartOptions = { stdin: "pipe", onStdout: (data) => data.trim() };
+(await start("ls", plain)) satisfies Job;
+(await run("ls", plain)) satisfies Result;
+new Runner(plain).jobs() satisfies Job[];
+await run("ls", { check: true }).catch((error: unknown) => {
+  if (error instanceof CommandError) (error satisfies PinfoldError).result.exitCode satisfies number | null;
+});
+
+await using shell: Shell = new Shell({ sandbox: { write: ["."], unixSockets: true }, maxCpuTimeMs: 5 });
+const repl = await shell.start("python3", { pty: { cols: 80 } });
+await repl.press("ctrl+c", "enter");
+(await repl.progress({ waitMs: 1, maxBytes: null })).result?.render({ maxBytes: 9 }) satisfies string | undefined;
+(await repl.screen()).cursor.row satisfies number;
+(await repl.processes())[0].memoryBytes satisfies number;
+(await shell.call(shell.tools[0].name, { command: shell.cwd })) satisfies string;
+await run("ls", { stdin: await open("a"), stdout: createWriteStream("b"), stderr: connect(1), extraPipes: { 3: 4 } });
+await run("ls", { stdin: process.stdin, stdout: process.stderr });
+
+spawn satisfies typeof import("node:child_process").spawn;
+spawn("ls", ["-l"], { sandbox: true }).stdout.setEncoding("utf8");
+spawn("ls", { stdio: "inherit" }) satisfies NodeChild;
+spawn("ls", [], { stdio: ["ignore", "pipe", process.stderr] }).stdout.resume();
+// @ts-expect-error What is ignored has no stream.
+spawn("ls", [], { stdio: ["ignore", "pipe", "pipe"] }).stdin.end();
+
 await using plugin = await loadPlugin("bash.wasm", { policy: { exec: { shell: true } } });
 (await plugin.call<{ stdout: string }>(plugin.tools[0].name, { command: "ls" })).stdout satisfies string;
 
@@ -40,6 +83,8 @@ await run("ls", { live: true });
 runSync("ls", { onStdout: () => {} });
 // @ts-expect-error Not a policy for leftovers.
 await run("ls", { onLeftovers: "ignore" });
+// @ts-expect-error The names in a sandbox are camelCase too.
+await run("ls", { sandbox: { unix_sockets: true } });
 // @ts-expect-error Bytes are no string.
 runSync("ls", { encoding: "bytes" }).stdout satisfies string;
 // @ts-expect-error A signal leaves no exit code.

@@ -8,7 +8,9 @@ pinfold.runSync(["ls"]).render() satisfies string;
 
 declare const sourceJob: InstanceType<typeof job.Job>;
 declare const sourceRunner: InstanceType<typeof runner.Runner>;
+declare const sourceShell: InstanceType<typeof runner.Shell>;
 declare const sourcePlugin: InstanceType<typeof plugin.Plugin>;
 sourceJob satisfies Record<Extract<keyof pinfold.Job, string>, unknown>;
 sourceRunner satisfies Record<Extract<keyof pinfold.Runner, string>, unknown>;
+sourceShell satisfies Record<Extract<keyof pinfold.Shell, string>, unknown>;
 sourcePlugin satisfies Omit<pinfold.Plugin, symbol>;

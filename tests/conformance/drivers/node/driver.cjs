@@ -14,19 +14,21 @@ let lastResult;
 
 const camelCase = (name) => name.replace(/_([a-z])/g, (_, letter) => letter.toUpperCase());
 const snakeCase = (name) => name.replace(/[A-Z]/g, (letter) => `_${letter.toLowerCase()}`);
-const textIfItIs = (data) => (Buffer.from(data.toString()).equals(data) ? data.toString() : data);
+const isPlain = (value) => value?.constructor === Object;
+const mapEntries = (fields, convert) => Object.fromEntries(Object.entries(fields).map(convert));
+const snakeKeys = (fields) => mapEntries(fields, ([name, value]) => [snakeCase(name), value]);
+const toStdio = (value) => value?.fd ?? value;
 
-function toOptions(fields, body) {
-  const options = {};
-  for (const [name, value] of Object.entries(fields)) {
-    const isNumber = name.endsWith("_ms") && ["Infinity", "-Infinity", "NaN"].includes(value);
-    options[camelCase(name)] = name === "input" ? textIfItIs(body) : isNumber ? Number(value) : value;
-  }
-  return options;
+function toOption(name, value, body) {
+  if (name === "input") return value === "text" ? body.toString() : body;
+  if (name.endsWith("_ms") && ["Infinity", "-Infinity", "NaN"].includes(value)) return Number(value);
+  if (!isPlain(value) || name === "env") return value;
+  if (name === "extra_pipes") return mapEntries(value, ([fd, use]) => [fd, toStdio(use)]);
+  return name.startsWith("std") ? toStdio(value) : toOptions(value);
 }
 
-function snakeKeys(fields) {
-  return Object.fromEntries(Object.entries(fields).map(([name, value]) => [snakeCase(name), value]));
+function toOptions(fields, body) {
+  return mapEntries(fields, ([name, value]) => [camelCase(name), toOption(name, value, body)]);
 }
 
 function resultReply(result) {
@@ -63,7 +65,7 @@ async function nextPiece(entry) {
   return [{ fd, binary: Buffer.isBuffer(value.data) }, entry.byLine ? `${value.data}\n` : value.data];
 }
 
-async function answer({ id, op, spec, job: jobId, runner: runnerId, ...fields }, body) {
+async function answer({ id, op, spec, job: jobId, runner: runnerId, unread: _, ...fields }, body) {
   const runner = runners.get(runnerId) ?? pinfold;
   const { command, argv, ...options } = toOptions(spec ?? fields, body);
   const job = () => jobs.get(jobId).job;
@@ -76,15 +78,15 @@ async function answer({ id, op, spec, job: jobId, runner: runnerId, ...fields },
     case "start": {
       const started = await runner.start(command ?? argv, options);
       jobs.set(id, { job: started, byLine: options.liveFormat === "lines" });
-      return [{ pid: started.pid }];
+      return [{ pid: started.pid, id: started.id }];
     }
     case "capabilities": {
       const found = await runner.capabilities();
       assert.equal(found.transport, process.env.PINFOLD_TRANSPORT ?? found.transport);
-      return [found];
+      return [snakeKeys(found)];
     }
     case "render":
-      return [{}, lastResult.render()];
+      return [{}, lastResult.render(options)];
     case "job.wait":
       return resultReply(await job().wait(options));
     case "job.stop":
@@ -95,6 +97,25 @@ async function answer({ id, op, spec, job: jobId, runner: runnerId, ...fields },
       const { text, ...place } = await job().read(fields.cursor);
       return [place, text];
     }
+    case "job.screen":
+      return [await job().screen()];
+    case "job.processes":
+      return [{ processes: (await job().processes()).map(snakeKeys) }];
+    case "job.progress": {
+      const progress = await job().progress(options);
+      const [result, output] = progress.result ? resultReply(progress.result) : [null];
+      return [{ ...progress, result, rendered: progress.render() }, output];
+    }
+    case "runner.jobs":
+      return [{ jobs: runner.jobs().map((found) => ({ id: found.id, pid: found.pid })) }];
+    case "shell.cwd":
+      return [{}, runner.cwd];
+    case "shell.tools":
+      return [{ tools: runner.tools.map(snakeKeys) }];
+    case "shell.call": {
+      aborts.set(id, new AbortController());
+      return [{}, await runner.call(fields.tool, JSON.parse(body), { signal: aborts.get(id).signal })];
+    }
     case "job.wait_for": {
       const { text, pattern, ...rest } = options;
       return [await job().waitFor(text ?? new RegExp(pattern), rest)];
@@ -104,10 +125,13 @@ async function answer({ id, op, spec, job: jobId, runner: runnerId, ...fields },
     hello: () => {},
     cancel: () => aborts.get(fields.target).abort(),
     "runner.open": () => runners.set(id, new pinfold.Runner(options)),
+    "shell.open": () => runners.set(id, new pinfold.Shell(options)),
     "runner.close": () => (runName === "runSync" ? runner.closeSync() : runner.close()),
     "job.signal": () => job().signal(fields.signal),
     "job.set_timeout": () => job().setTimeout(fields.timeout_ms),
-    "job.write": () => job().write(textIfItIs(body), fields.fd),
+    "job.write": () => job().write(fields.text ? body.toString() : body, fields.fd),
+    "job.press": () => job().press(...fields.keys),
+    "job.resize": () => job().resize(fields.cols, fields.rows),
     "job.close_input": () => job().closeStdin(fields.fd),
     "job.drop": () => jobs.delete(jobId) && globalThis.gc(),
     "host.setenv": () => Object.assign(process.env, { [fields.name]: fields.value }),
@@ -127,21 +151,22 @@ function send(head, body = "") {
   harness.write(Buffer.concat(parts));
 }
 
-let pending = Buffer.alloc(0);
-harness.on("data", (data) => {
-  pending = Buffer.concat([pending, data]);
-  while (pending.length >= 8) {
-    const bodyStart = 8 + pending.readUInt32LE(0);
-    const end = bodyStart + pending.readUInt32LE(4);
-    if (pending.length < end) return;
-    const request = JSON.parse(pending.toString("utf8", 8, bodyStart), (_, value) =>
+// The socket itself buffers a frame until all of it is there.
+let sizes;
+harness.on("readable", () => {
+  for (;;) {
+    sizes ??= harness.read(8);
+    const frame = sizes && harness.read(sizes.readUInt32LE(0) + sizes.readUInt32LE(4));
+    if (!frame) return;
+    const bodyStart = sizes.readUInt32LE(0);
+    sizes = undefined;
+    const request = JSON.parse(frame.toString("utf8", 0, bodyStart), (_, value) =>
       value?.base64 ? Buffer.from(value.base64, "base64") : value,
     );
-    answer(request, pending.subarray(bodyStart, end)).then(
+    answer(request, frame.subarray(bodyStart)).then(
       ([ok, body]) => send({ id: request.id, ok }, body),
       (error) => send({ id: request.id, error: errorFields(error) }),
     );
-    pending = pending.subarray(end);
   }
 });
 
