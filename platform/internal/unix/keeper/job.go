@@ -152,7 +152,7 @@ func (j *job) conclude(cleanup contract.Cleanup) bool {
 	} else if j.request.Limits.FileBytes > 0 && endedByFileLimit(m.Report) {
 		m.Outcome = contract.FileLimit
 	}
-	m.Usage.PeakMemory = max(m.Usage.PeakMemory, j.limits.peakMemory())
+	j.limits.complete(&m.Usage)
 	return j.tell(&m) && m.Reusable
 }
 

@@ -64,11 +64,15 @@ func (l *limits) stopWatching() {
 	}
 }
 
-func (l *limits) peakMemory() int64 {
+// complete adds what only sampling has seen.
+func (l *limits) complete(usage *contract.Usage) {
 	if l == nil {
-		return 0
+		return
 	}
-	return l.memory.peak
+	usage.PeakMemory = max(usage.PeakMemory, l.memory.peak)
+	if l.CPUTime > 0 && l.spent > l.CPUTime {
+		usage.User = max(usage.User, l.spent-usage.System)
+	}
 }
 
 // check takes a sample if one is due, and names the limit that the job has passed, once.
