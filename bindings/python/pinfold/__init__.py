@@ -9,7 +9,6 @@
 
 from ._errors import (
     ClosedError,
-    CommandError,
     DeniedError,
     KeeperError,
     OutputDroppedError,
@@ -18,8 +17,8 @@ from ._errors import (
     PluginError,
     UnsupportedError,
 )
-from ._result import Capabilities, ExtraOutput, Leftover, Result, Spill, Usage
-from ._runner import Runner, capabilities, run, start
+from ._result import Capabilities, CommandError, ExtraOutput, Leftover, Result, Spill, Tool, Usage
+from ._runner import Runner, Shell, capabilities, run, start
 
 # Importing `typing`, `asyncio` or `threading` takes longer than running a
 # command. So the modules on the way to `run` define this name themselves,
@@ -28,24 +27,19 @@ TYPE_CHECKING = False
 if TYPE_CHECKING:
     from . import aio, compat
     from ._feed import Chunk
-    from ._handle import Match, Output
     from ._job import Job
-    from ._options import Options, StartOptions
-    from ._plugin import AuditEvent, Plugin, Tool, load_plugin
+    from ._options import Options, Sandbox, StartOptions
+    from ._plugin import AuditEvent, Plugin, load_plugin
+    from ._views import Cursor, Match, Output, Process, Progress, Screen
 else:
     _LAZY = {
-        "AuditEvent": "_plugin",
+        **dict.fromkeys(("Cursor", "Match", "Output", "Process", "Progress", "Screen"), "_views"),
+        **dict.fromkeys(("Options", "Sandbox", "StartOptions"), "_options"),
+        **dict.fromkeys(("AuditEvent", "Plugin", "load_plugin"), "_plugin"),
         "Chunk": "_feed",
         "Job": "_job",
-        "Match": "_handle",
-        "Options": "_options",
-        "Output": "_handle",
-        "Plugin": "_plugin",
-        "StartOptions": "_options",
-        "Tool": "_plugin",
         "aio": "aio",
         "compat": "compat",
-        "load_plugin": "_plugin",
     }
 
     def __getattr__(name):
@@ -66,6 +60,7 @@ __all__ = [
     "Chunk",
     "ClosedError",
     "CommandError",
+    "Cursor",
     "DeniedError",
     "ExtraOutput",
     "Job",
@@ -79,8 +74,13 @@ __all__ = [
     "PinfoldError",
     "Plugin",
     "PluginError",
+    "Process",
+    "Progress",
     "Result",
     "Runner",
+    "Sandbox",
+    "Screen",
+    "Shell",
     "Spill",
     "StartOptions",
     "Tool",

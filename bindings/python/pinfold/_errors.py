@@ -8,30 +8,9 @@ TYPE_CHECKING = False
 if TYPE_CHECKING:
     from typing import Any
 
-    from ._result import Result
-
 
 class PinfoldError(RuntimeError):
     """A failure for which Python has no exception of its own."""
-
-
-class CommandError(PinfoldError):
-    """A command that was run with `check=True` did not succeed."""
-
-    def __init__(self, result: Result) -> None:
-        super().__init__(result)
-        self.result = result
-
-    def __str__(self) -> str:
-        result = self.result
-        cause = f"the command failed: {result.outcome}"
-        if result.exit_code is not None:
-            cause += f", exit code {result.exit_code}"
-        if result.signal is not None:
-            cause += f", {result.signal}"
-        if result.cleanup == "incomplete":
-            cause += ", and some of its processes survived"
-        return cause
 
 
 class ClosedError(PinfoldError):
@@ -51,7 +30,7 @@ class OutputEndedError(PinfoldError, EOFError):
 
 
 class OutputDroppedError(PinfoldError):
-    """Live output was given up, because a wait would otherwise never have ended."""
+    """Nobody read the live output, so a write failed or a wait gave the rest of it up."""
 
 
 class PluginError(PinfoldError):
@@ -70,12 +49,13 @@ _BY_KIND: dict[str, type[Exception]] = {
     "unsupported": UnsupportedError,
     "closed": ClosedError,
     "ended": OutputEndedError,
+    "overflow": OutputDroppedError,
     "plugin": PluginError,
     "denied": DeniedError,
 }
 
 
-def to_exception(error: dict[str, Any]) -> Exception:
+def to_exception(error: dict[str, Any], path: str | None) -> Exception:
     kind, message = error["kind"], error["message"]
     if kind not in ("start", "system"):
         return _BY_KIND.get(kind, PinfoldError)(message)
@@ -83,6 +63,4 @@ def to_exception(error: dict[str, Any]) -> Exception:
     number = getattr(errno, error.get("code") or "", error.get("errno"))
     if not number:
         return OSError(message)
-    if error.get("path"):
-        return OSError(number, message, error["path"])
-    return OSError(number, message)
+    return OSError(number, message, path) if path else OSError(number, message)

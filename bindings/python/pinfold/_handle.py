@@ -2,122 +2,164 @@
 
 from __future__ import annotations
 
+import os
+from functools import partial
 from time import monotonic
+from weakref import ref
 
 from ._feed import Feed
-from ._result import Record, Result, decode
-from ._wire import dump, dump_duration, dump_text, frame, to_seconds, unwrap
+from ._interrupts import Finalizer
+from ._result import Result
+from ._views import Progress
+from ._wire import dump, dump_given, dump_text, to_bytes, to_os_text, to_seconds, unwrap
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
     from re import Pattern
     from typing import Any
 
-    from ._scope import Launch
-    from ._session import Session
-    from ._wire import Reply
+    from ._scope import Scope
+    from ._spec import Launch
+    from ._transport import Session
+    from ._wire import Body, Fields, Reply
 
 
-class Output(Record):
-    """What `Job.read` found."""
-
-    #: str, or bytes with encoding="bytes".
-    text: Any
-    #: Where the next read goes on.
-    cursor: int
-    #: The bytes before `text` that were no longer there.
-    gap: int
-    done: bool
-
-
-class Match(Record):
-    """What `Job.wait_for` found."""
-
-    text: str
-    groups: tuple[str | None, ...]
-    #: The place after the match, for `read` and `wait_for`.
-    cursor: int
-
-    def group(self, number: int = 0) -> str | None:
-        """Return the whole match or one group, numbered as in `re`."""
-        return (self.text, *self.groups)[number]
-
-
-class Handle:
+class Handle(Finalizer):
     """A job in its session, which is freed when nothing refers to it."""
 
-    def __init__(self, session: Session, reply: Reply, launch: Launch) -> None:
-        self.pid: int | None = unwrap(reply)["pid"]
+    def __init__(self, session: Session, reply: Reply, origin: Launch | Fields) -> None:
+        """`origin` is the call that started the job, or else its entry in `runner.jobs`."""
         self.session = session
+        self.member = f',"job":{reply[0]["id"]}'
         self.result: Result | None = None
-        self._id = job = reply[0]["id"]
-        self.member = f',"job":{job}'
-        self._extra_pipes = launch.extra_pipes or {}
-        self.live = (
-            Feed(session, job, launch.live, launch.by_line, has_reader=True)
-            if launch.live
-            else None
-        )
+        self.launch = None if isinstance(origin, dict) else origin
+        self.facts = {**origin, **unwrap(reply)} if isinstance(origin, dict) else unwrap(reply)
+        self.live = self.callbacks = None
+        self.unread: list[int] = []
+        self.progress_cursor, self.lost_progress = 0, False
+        if (launch := self.launch) is not None:
+            launch.input = b""  # It may be large.
+            if launch.live:
+                self.live = Feed(session, self.member, launch.live, launch.by_line)
+                self.unread = (
+                    [1, 2, *launch.pipes("output")] if launch.live is True else launch.live
+                )
+            if launch.callbacks:
+                self.callbacks = Feed(session, self.member, [*launch.callbacks], launch.by_line)
+        self.__del__ = session.post_later("job.drop", self.member)
 
-    def __del__(self) -> None:
-        if hasattr(self, "_id"):
-            self.session.post(b'{"op":"job.drop","job":%d}' % self._id)
-            if self.is_gone():
-                self.session.let_go(self._id)
-
-    def is_gone(self) -> bool:
-        """Say whether the job is known to have ended, and to have kept nothing."""
-        return self.result is not None and self.result.cleanup != "kept"
-
-    def stop_soon(self) -> None:
-        self.session.post(frame(None, "job.stop", self.member))
-
-    def abandon(self) -> None:
-        """Do for a dropped Job what `job.drop` would, while its callbacks still need the handle."""
-        for fd in (0, *(fd for fd, use in self._extra_pipes.items() if use == "input")):
-            self.session.post(b'{"op":"job.close_input","job":%d,"fd":%d}' % (self._id, int(fd)))
-        if self.live is not None:
-            self.live.discard()
-
-    def callback_feed(self, launch: Launch, *, has_reader: bool = True) -> Feed:
-        return Feed(self.session, self._id, list(launch.callbacks), launch.by_line, has_reader)
+    def needs_stop(self) -> bool:
+        """Say whether the job may have a process that this one can end."""
+        is_gone = self.result is not None and self.result.cleanup != "kept"
+        return self.session.is_ours() and not self.session.closed and not is_gone
 
     def live_feed(self) -> Feed:
         if self.live is None:
             raise ValueError("this job has no live output: start it with live=True")
         return self.live
 
-    def timeout_members(self, timeout: object) -> str:
-        return f'{self.member},"timeout_ms":{dump_duration(timeout, "timeout")}'
+    def unread_member(self, *, has_other_reader: bool, in_own_callback: bool) -> str:
+        """Name the live streams that nobody will read until the caller's wait is over."""
+        unread = [] if has_other_reader else self.unread
+        if in_own_callback and self.launch is not None:
+            unread = [*unread, *self.launch.callbacks]
+        return dump_given(unread=unread) if unread or self.live else ""
 
-    def stop_members(self, signal: object, grace: object) -> str:
-        members = self.member if signal is None else self.signal_members(signal)
-        return members if grace is None else f'{members},"grace_ms":{dump_duration(grace, "grace")}'
-
-    def signal_members(self, signal: object) -> str:
-        return f'{self.member},"signal":{dump(signal, "signal")}'
-
-    def fd_members(self, fd: object) -> str:
-        return f'{self.member},"fd":{dump(fd, "fd")}'
-
-    def cursor_members(self, cursor: object) -> str:
-        return f'{self.member},"cursor":{dump(cursor, "cursor")}'
-
-    def wait_for_members(self, wanted: Any, timeout: object, cursor: object) -> str:
-        if hasattr(wanted, "pattern"):
-            sought = f'"pattern":{dump(_to_re2(wanted), "pattern")}'
-        else:
-            sought = f'"text":{dump_text(wanted, "text")}'
-        return f'{self.timeout_members(timeout)},"cursor":{dump(cursor, "cursor")},{sought}'
+    def progress_members(self, wait: object, max_bytes: object) -> str:
+        cursor = self.progress_cursor if self.lost_progress else ...
+        return dump_given(wait=wait, max_bytes=max_bytes, cursor=cursor)
 
     def take_result(self, reply: Reply) -> Result:
-        # A server that has died can only say "lost", without the pid.
+        return self._take_result(unwrap(reply), reply[1])
+
+    def take_progress(self, reply: Reply) -> Progress:
         fields = unwrap(reply)
-        if fields["outcome"] == "lost" and self.result is not None and self.session.ended:
-            return self.result
-        fields["pid"] = self.pid
-        self.result = Result(reply)
+        progress = Progress(
+            text=fields["text"],
+            state=fields["state"],
+            result=self._take_result(fields["result"], reply[1]) if fields.get("result") else None,
+            ports=fields.get("ports") or [],
+        )
+        progress._rendered = fields.get("rendered")
+        self.progress_cursor, self.lost_progress = fields.get("cursor", 0), False
+        return progress
+
+    def _take_result(self, fields: Fields, body: Body) -> Result:
+        # A server that has died can only say "lost", without the pid.
+        if self.result is None or not (fields["outcome"] == "lost" and self.session.ended):
+            self.result = Result({**fields, "pid": self.facts["pid"]}, body)
         return self.result
+
+
+class BaseJob:
+    """What the two kinds of Job can tell without a request."""
+
+    def __init__(self, scope: Scope, handle: Handle) -> None:
+        self._handle = handle
+        self._check = handle.launch is not None and handle.launch.check
+        if handle.launch is not None and handle.callbacks is not None:
+            # The callbacks hold the handle, so this does for a dropped Job what `job.drop` would.
+            posts = [
+                ("job.close_input", f'{handle.member},"fd":{fd}')
+                for fd in (0, *handle.launch.pipes("input"))
+            ]
+            posts += [("job.discard", handle.live.members)] if handle.live else []
+            self._on_drop = [Finalizer(handle.session.post_later(*post)) for post in posts]
+        key = handle.session, self.id
+        scope.jobs[key] = ref(self, partial(scope.jobs.pop, key))
+        scope.note_job()
+
+    @property
+    def id(self) -> int:
+        """A small number that names the job in its Runner."""
+        return int(self._handle.facts["id"])
+
+    @property
+    def pid(self) -> int | None:
+        """The command's own process id, or None if the job was closed or lost as it started."""
+        pid: int | None = self._handle.facts["pid"]
+        return pid
+
+    @property
+    def command(self) -> str | list[str]:
+        """The string or the arguments that it was started with."""
+        launch, facts = self._handle.launch, self._handle.facts
+        if launch is None:
+            return (
+                list(map(to_os_text, facts["argv"]))
+                if facts.get("argv")
+                else to_os_text(facts["command"])
+            )
+        is_string = isinstance(launch.command, (str, bytes))
+        return os.fsdecode(launch.command) if is_string else list(map(os.fsdecode, launch.command))
+
+    def __repr__(self) -> str:
+        package = type(self).__module__.rpartition(".")[0]
+        return f"<{package}.Job id={self.id} pid={self.pid} command={self.command!r:.80}>"
+
+
+def known_job(scope: Scope, session: Session, listed: Fields) -> Any:
+    """Return the Job object that exists for an entry of `runner.jobs`, or None."""
+    known = scope.jobs.get((session, listed["id"]))
+    return known and known()
+
+
+def stop_members(signal: object, grace: object) -> str:
+    return dump_given(
+        signal=... if signal is None else signal, grace=... if grace is None else grace
+    )
+
+
+def write_request(data: object, fd: object) -> tuple[str, bytes]:
+    text = ',"text":true' if isinstance(data, str) else ""
+    return f',"fd":{dump(fd, "fd")}{text}', to_bytes(data, "data")
+
+
+def wait_for_members(wanted: Any, timeout: object, cursor: object) -> str:
+    members = dump_given(timeout=timeout, cursor=cursor)
+    if hasattr(wanted, "pattern"):
+        return members + dump_given(pattern=_to_re2(wanted))
+    return f'{members},"text":{dump_text(wanted, "text")}'
 
 
 def deadline_after(timeout: object) -> float | None:
@@ -140,20 +182,3 @@ def _to_re2(pattern: Pattern[Any]) -> str:
     source = pattern.pattern
     text = source.decode(errors="surrogateescape") if isinstance(source, bytes) else source
     return (f"(?{flags})" if flags else "") + text
-
-
-def to_output(reply: Reply, cursor: int) -> Output:
-    fields = unwrap(reply)
-    return Output(
-        text=decode(reply[1], fields.get("binary", False)),
-        cursor=fields.get("cursor", cursor),
-        gap=fields.get("gap", 0),
-        done=fields["done"],
-    )
-
-
-def to_match(reply: Reply) -> Match:
-    fields = unwrap(reply)
-    return Match(
-        text=fields["match"], groups=tuple(fields.get("groups") or ()), cursor=fields["cursor"]
-    )

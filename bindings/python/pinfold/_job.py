@@ -3,85 +3,119 @@
 from __future__ import annotations
 
 from itertools import chain
-from threading import current_thread
+from operator import attrgetter
 
-from . import _blocking
-from ._feed import Piece, Wait
-from ._handle import Handle, deadline_after, to_match, to_output
-from ._pump import Pump, in_callback
-from ._wire import to_bytes, unwrap
+from ._blocking import refuse_coroutine_function, request
+from ._feed import Piece
+from ._handle import (
+    BaseJob,
+    Handle,
+    deadline_after,
+    known_job,
+    stop_members,
+    wait_for_members,
+    write_request,
+)
+from ._live import Callbacks, Pieces, call_callbacks, has_other_reader, in_callback
+from ._views import to_match, to_output, to_processes, to_screen
+from ._wire import dump_given, error_kind, unwrap
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
     from collections.abc import Callable, Iterator
     from re import Pattern
-    from typing import Any, TypeVar
+    from types import EllipsisType
+    from typing import Any
 
     from typing_extensions import Self
 
-    from ._feed import Chunk, Feed
-    from ._handle import Match, Output
+    from ._feed import Chunk
     from ._options import Data, Seconds
     from ._result import Result
-    from ._scope import Launch, Scope
-    from ._session import Session
-    from ._wire import Reply
+    from ._scope import Scope
+    from ._spec import Launch
+    from ._transport import Session
+    from ._views import Match, Output, Process, Progress, Screen
+    from ._wire import Fields, Reply
 
-    _Made = TypeVar("_Made")
 
-
-class Job:
+class Job(BaseJob):
     """A command that `start` has started. Any thread may use it.
 
     Leaving its `with` block stops it. Dropping it closes its input and leaves
     it running, until its Runner closes.
     """
 
-    def __init__(self, session: Session, reply: Reply, launch: Launch) -> None:
-        self._handle = Handle(session, reply, launch)
-        self._check = launch.check
-        self._pump = Pump(self._handle, launch) if launch.callbacks else None
-
-    @property
-    def pid(self) -> int | None:
-        """The command's own process id, or None if the job was closed or lost as it started."""
-        return self._handle.pid
+    def __init__(self, scope: Scope, handle: Handle) -> None:
+        super().__init__(scope, handle)
+        self._callbacks = Callbacks(handle) if handle.callbacks else None
 
     def wait(self, timeout: Seconds | None = None) -> Result:
         """Return the result when the job has ended and every callback has returned.
 
         TimeoutError, like Ctrl-C, leaves the job running.
         """
-        members, deadline = self._handle.timeout_members(timeout), deadline_after(timeout)
+        members, deadline = dump_given(timeout=timeout), deadline_after(timeout)
         result = self._handle.take_result(self._wait("job.wait", members))
-        if self._pump is not None:
-            self._pump.join(deadline)
+        if self._callbacks is not None:
+            self._callbacks.join(deadline)
         return result.check() if self._check else result
 
     def stop(self, signal: str | int | None = None, grace: Seconds | None = None) -> Result:
         """End the job, and what it kept, and return the result when all of it is gone."""
-        members = self._handle.stop_members(signal, grace)
-        result = self._handle.take_result(self._wait("job.stop", members))
+        result = self._handle.take_result(self._request("job.stop", stop_members(signal, grace)))
         # Callbacks that stop each other's jobs would wait for each other.
-        if self._pump is not None and not in_callback():
-            self._pump.join()
+        if self._callbacks is not None and not in_callback():
+            self._callbacks.join()
         return result
 
     def signal(self, signal: str | int) -> None:
         """Send a signal, by name or number, to every process of the job."""
-        unwrap(self._request("job.signal", self._handle.signal_members(signal)))
+        unwrap(self._request("job.signal", dump_given(signal=signal)))
 
     def set_timeout(self, timeout: Seconds | None) -> None:
         """Move the deadline to this long from now, or lift it with None."""
-        unwrap(self._request("job.set_timeout", self._handle.timeout_members(timeout)))
+        unwrap(self._request("job.set_timeout", dump_given(timeout=timeout)))
 
     def write(self, data: Data, fd: int = 0) -> None:
-        """Write to stdin, given `stdin="pipe"`, or to an extra pipe, until it has taken all."""
-        unwrap(self._wait("job.write", self._handle.fd_members(fd), to_bytes(data, "data")))
+        """Write to the terminal, to stdin if it is a "pipe", or to an extra pipe."""
+        unwrap(self._request("job.write", *write_request(data, fd)))
 
     def close_stdin(self, fd: int = 0) -> None:
-        """Close stdin, or an extra pipe, after the earlier writes."""
-        unwrap(self._wait("job.close_input", self._handle.fd_members(fd)))
+        """End the input, or an extra pipe, after the earlier writes."""
+        unwrap(self._request("job.close_input", dump_given(fd=fd)))
+
+    def press(self, *keys: str) -> None:
+        """Press keys on the terminal, such as "ctrl+c", "up" and "enter"."""
+        unwrap(self._request("job.press", dump_given(keys=keys)))
+
+    def resize(self, cols: int, rows: int) -> None:
+        """Change the terminal's size."""
+        unwrap(self._request("job.resize", dump_given(cols=cols, rows=rows)))
+
+    def screen(self) -> Screen:
+        """Return what a person would see on the terminal, also after the end."""
+        return to_screen(self._request("job.screen"))
+
+    def processes(self) -> list[Process]:
+        """Return the job's live processes."""
+        return to_processes(self._request("job.processes"))
+
+    def progress(
+        self, wait: Seconds | EllipsisType = ..., max_bytes: int | EllipsisType | None = ...
+    ) -> Progress:
+        """Return what is new, when the job ends or waits for input, or after `wait` (10 s).
+
+        The text is cleaned, and cut to `max_bytes` (30,000; None lifts it).
+        """
+        members = self._handle.progress_members(wait, max_bytes)
+        try:
+            if self._callbacks is not None:
+                self._callbacks.raise_error()
+            return self._handle.take_progress(self._wait("job.progress", members))
+        except BaseException:
+            self._handle.lost_progress = True
+            raise
 
     def wait_for(
         self,
@@ -94,108 +128,88 @@ class Job:
 
         It raises TimeoutError, or OutputEndedError, and leaves the job as it is.
         """
-        reply = self._wait("job.wait_for", self._handle.wait_for_members(text, timeout, cursor))
-        if self._pump is not None:
-            self._pump.raise_error()
+        reply = self._wait("job.wait_for", wait_for_members(text, timeout, cursor))
+        if self._callbacks is not None:
+            self._callbacks.raise_error()
         return to_match(reply)
 
     def read(self, cursor: int = 0) -> Output:
         """Return the recent output after `cursor`, without waiting for more."""
-        return to_output(self._request("job.read", self._handle.cursor_members(cursor)), cursor)
+        return to_output(self._request("job.read", dump_given(cursor=cursor)), cursor)
 
     def __iter__(self) -> Iterator[Chunk]:
         """Iterate over the live output, from where the last iteration left off."""
-        return chain.from_iterable(map(Piece.chunks, self._pieces(self._handle.live_feed())))
+        return chain.from_iterable(map(Piece.chunks, Pieces(self, self._handle.live_feed())))
 
     def output(self) -> Iterator[Any]:
         """Iterate as `for chunk in job` does, but over the data alone, which is faster."""
-        return chain.from_iterable(piece.items for piece in self._pieces(self._handle.live_feed()))
+        return chain.from_iterable(map(attrgetter("items"), Pieces(self, self._handle.live_feed())))
 
     def __enter__(self) -> Self:
         return self
 
     def __exit__(self, *exception: object) -> None:
-        handle = self._handle
-        if handle.session.is_ours() and not handle.session.closed:
-            if not handle.is_gone():
-                handle.take_result(self._wait("job.stop", handle.member))
-            if self._pump is not None and not self._pump.is_reported:
-                self._pump.join()
+        handle, callbacks = self._handle, self._callbacks
+        if handle.needs_stop():
+            handle.take_result(self._request("job.stop"))
+        if callbacks is not None and handle.session.is_ours() and not callbacks.is_reported():
+            callbacks.join()
 
-    def __del__(self) -> None:
-        if getattr(self, "_pump", None) is not None:
-            self._handle.abandon()
+    def _request(self, op: str, members: str = "", body: bytes = b"") -> Reply:
+        reply: Reply = request(self._handle.session, op, self._handle.member + members, body)
+        return reply
 
-    def __repr__(self) -> str:
-        return f"<pinfold.Job pid={self.pid}>"
-
-    def _pieces(self, feed: Feed) -> Iterator[Piece]:
-        iteration = object()
-        try:
-            while True:
-                feed.note_reader(iteration, current_thread())
-                piece = feed.next_piece()
-                if piece is None:
-                    return
-                yield piece
-                feed.remove(piece)
-        finally:
-            feed.reader_left(iteration)
-
-    def _request(self, op: str, members: str, body: bytes = b"") -> Reply:
-        return _blocking.request(self._handle.session, op, members, body)
-
-    def _wait(self, op: str, members: str, body: bytes = b"") -> Reply:
-        """Make a request that the job may only answer once its live output has been read."""
-        feeds = [] if self._handle.live is None else [self._handle.live]
-        if self._pump is not None and self._pump.is_calling():
-            feeds.append(self._pump.feed)
-        if not feeds:
-            return self._request(op, members, body)
-        wait = Wait(feeds, current_thread())
-        try:
-            return _blocking.request(self._handle.session, op, members, body, None, wait.begin)
-        finally:
-            wait.end()
+    def _wait(self, op: str, members: str) -> Reply:
+        """Make a request that the job may only answer once its live output is out of the way."""
+        unread = self._handle.unread_member(
+            has_other_reader=has_other_reader(self._handle.live),
+            in_own_callback=self._callbacks is not None and in_callback() is self._callbacks,
+        )
+        return self._request(op, members + unread)
 
 
-def _start_and(scope: Scope, launch: Launch, use: Callable[[Session, Reply], _Made]) -> _Made:
-    """Start a job, and end it on any exception, since the caller then has no Job to stop."""
+def _start(scope: Scope, launch: Launch, use: Callable[[Handle], Any]) -> Any:
+    """Start a job, and end it on any exception, since the caller then has no Job to stop.
+
+    The exception's traceback keeps the handle until that is done.
+    """
     for callback in launch.callbacks.values():
-        _blocking.refuse_coroutine_function(callback)
-    sent: list[tuple[Session, int]] = []
-    try:
-        return use(*scope.request("start", launch.members, launch.input, sent))
-    except BaseException:
-        if sent and sent[-1][0].is_ours():
-            _blocking.despite_interrupts(lambda: _blocking.undo(*sent[-1], "start"))
-        raise
+        refuse_coroutine_function(callback)
+    return scope.request(
+        "start",
+        launch.members,
+        launch.input,
+        lambda session, reply: use(Handle(session, reply, launch)),
+    )
 
 
 def start_job(scope: Scope, launch: Launch) -> Job:
-    def make(session: Session, reply: Reply) -> Job:
-        job = Job(session, reply, launch)
-        scope.has_jobs = True
-        return job
-
-    return _start_and(scope, launch, make)
+    job: Job = _start(scope, launch, lambda handle: Job(scope, handle))
+    return job
 
 
 def run_with_callbacks(scope: Scope, launch: Launch) -> Result:
     """Run a command, and call its callbacks on this thread."""
 
-    def follow(session: Session, reply: Reply) -> Result:
-        handle = Handle(session, reply, launch)
-        feed = handle.callback_feed(launch)
-        try:
-            while (piece := feed.next_piece()) is not None:
-                callback = launch.callbacks[piece.fd]
-                for data in piece.items:
-                    callback(data)
-                feed.remove(piece)
-        except BaseException:
-            feed.discard()  # Or a job that writes as it stops would sit out its grace.
-            raise
-        return handle.take_result(_blocking.request(session, "job.wait", handle.member))
+    def follow(handle: Handle) -> Result:
+        call_callbacks(handle)
+        return handle.take_result(request(handle.session, "job.wait", handle.member))
 
-    return _start_and(scope, launch, follow)
+    result: Result = _start(scope, launch, follow)
+    return result
+
+
+def list_jobs(scope: Scope) -> list[Job]:
+    def open_job(session: Session, runner: str, listed: Fields) -> Any:
+        def use(reply: Reply) -> Job | None:
+            is_gone = error_kind(reply) == "closed"
+            return None if is_gone else Job(scope, Handle(session, reply, listed))
+
+        return request(session, "job.open", runner + dump_given(number=listed["id"]), use=use)
+
+    jobs = [
+        known_job(scope, session, listed) or open_job(session, runner, listed)
+        for session, runner in scope.places()
+        for listed in unwrap(request(session, "runner.jobs", runner))["jobs"] or ()
+    ]
+    return [job for job in jobs if job is not None]

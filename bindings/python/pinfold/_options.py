@@ -3,30 +3,58 @@
 from collections.abc import Callable, Mapping, Sequence
 from datetime import timedelta
 from os import PathLike
-from typing import Any, Literal, TypeAlias, TypedDict
+from typing import Any, Literal, Protocol, TypeAlias, TypedDict
 
 OsText: TypeAlias = str | bytes | PathLike[str] | PathLike[bytes]
 Command: TypeAlias = OsText | Sequence[OsText]
 Data: TypeAlias = str | bytes | bytearray | memoryview
 Seconds: TypeAlias = float | timedelta
-Stdio: TypeAlias = Literal["pipe", "null", "inherit"]
 Stream: TypeAlias = Literal["stdout", "stderr"] | int
 Policy: TypeAlias = OsText | Mapping[str, Any]
 Callback: TypeAlias = Callable[[Any], object]
 
 
+class HasFileno(Protocol):
+    def fileno(self) -> int: ...
+
+
+File: TypeAlias = HasFileno | int
+Stdio: TypeAlias = Literal["pipe", "null", "inherit"] | File
+
+
+class Terminal(TypedDict, total=False):
+    """The size that `pty` takes."""
+
+    cols: int
+    rows: int
+
+
+class Sandbox(TypedDict, total=False):
+    """The rules that `sandbox` takes. docs/sandbox.md describes each."""
+
+    write: Sequence[OsText]
+    read: Sequence[OsText]
+    hide: Sequence[OsText]
+    protect: Sequence[OsText]
+    network: bool
+    unix_sockets: bool
+    require: Literal["namespaces"] | None
+
+
 class Options(TypedDict, total=False):
-    """What `run`, `start` and `Runner` take. docs/options.md describes each."""
+    """What `run`, `start`, `Runner` and `Shell` take. docs/options.md describes each."""
 
     shell: OsText | None
     cwd: OsText | None
     env: Mapping[str, OsText | None] | Mapping[bytes, OsText | None] | None
     inherit_env: bool | None
+    unattended: bool | None
     input: Data | None
     stdin: Stdio | None
     stdout: Stdio | None
     stderr: Stdio | None
-    extra_pipes: Mapping[int, Literal["input", "output"]] | None
+    extra_pipes: Mapping[int, Literal["input", "output"] | File] | None
+    pty: bool | Terminal | None
     timeout: Seconds | None
     idle_timeout: Seconds | None
     grace: Seconds | None
@@ -41,6 +69,11 @@ class Options(TypedDict, total=False):
     max_spill_bytes: int | None
     encoding: str | None
     clean: bool | None
+    sandbox: bool | Sandbox | None
+    max_memory_bytes: int | None
+    max_cpu_time: Seconds | None
+    max_processes: int | None
+    max_file_bytes: int | None
     require: Literal["tree"] | None
     keeper_path: OsText | None
     check: bool

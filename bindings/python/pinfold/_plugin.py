@@ -5,30 +5,21 @@ from __future__ import annotations
 import json
 import warnings
 from collections.abc import Callable, Mapping
-from os import PathLike, fspath
 from typing import TYPE_CHECKING, Any
 
-from . import _blocking
+from ._blocking import refuse_coroutine_function, request
 from ._errors import PinfoldError
-from ._result import Record
-from ._runner import DEFAULT_SCOPE
-from ._wire import dump, dump_os_text, unwrap
+from ._interrupts import Finalizer
+from ._result import Record, Tool
+from ._scope import DEFAULT_SCOPE, dump_call
+from ._wire import dump_json, dump_os_text, error_kind, unwrap
 
 if TYPE_CHECKING:
     from typing_extensions import Self
 
     from ._options import OsText, Policy
-    from ._session import Session
+    from ._transport import Session
     from ._wire import Reply
-
-
-class Tool(Record):
-    """A tool, as its plugin describes it."""
-
-    name: str
-    description: str
-    #: The JSON Schema of its arguments.
-    input_schema: dict[str, Any]
 
 
 class AuditEvent(Record):
@@ -44,48 +35,31 @@ class AuditEvent(Record):
     body_size: int
 
 
-class PluginHandle:
+class PluginHandle(Finalizer):
     """A plugin in its session, apart from whether its calls block or are awaited."""
 
     def __init__(self, session: Session, reply: Reply) -> None:
         self.tools = [Tool(**tool) for tool in unwrap(reply).get("tools") or ()]
         self.session = session
-        self.id: int = reply[0]["id"]
-        self.member = f',"plugin":{self.id}'
-
-    def is_reachable(self) -> bool:
-        return self.session.is_ours() and not self.session.ended
-
-    def call_request(self, tool: str, arguments: Mapping[str, Any] | None) -> tuple[str, bytes]:
-        if not isinstance(arguments, Mapping | None):
-            raise TypeError(f"arguments must be a mapping, not {type(arguments).__name__}")
-        if self.is_reachable() and not self.session.takes_work():
-            raise PinfoldError("this thread has entered a sandbox: load the plugin again")
-        members = f'{self.member},"tool":{dump(tool, "tool")}'
-        return DEFAULT_SCOPE.address(self.session, members, _to_json(arguments or {}).encode())
-
-    def __del__(self) -> None:
+        self.member = f',"plugin":{reply[0]["id"]}'
         # Nobody could reach the jobs of a plugin that has been dropped.
-        if hasattr(self, "member"):
-            self.session.post(b'{"op":"plugin.close","plugin":%d}' % self.id)
-            self.session.let_go(self.id)
+        self.__del__ = session.post_later("plugin.close", self.member)
 
-
-def _to_json(value: Mapping[str, Any]) -> str:
-    def convert(part: Any) -> Any:
-        if isinstance(part, Mapping):
-            return dict(part)
-        if isinstance(part, PathLike):
-            return fspath(part)
-        raise TypeError(f"a value of type {type(part).__name__} can't be written as JSON")
-
-    return json.dumps(value, default=convert, ensure_ascii=False, allow_nan=False)
+    def call_request(
+        self, tool: str, arguments: Mapping[str, Any] | None, cwd: OsText | None
+    ) -> tuple[str, bytes]:
+        members, body = dump_call(tool, arguments)
+        if self.session.is_reachable() and not self.session.takes_work():
+            raise PinfoldError("this thread's rights have changed: load the plugin again")
+        if cwd is not None:
+            members += f',"cwd":{dump_os_text(cwd, "cwd")}'
+        return DEFAULT_SCOPE.address(self.session, self.member + members, body)
 
 
 def load_members(path: OsText, policy: Policy | None, on_audit: object) -> str:
     members = f',"path":{dump_os_text(path, "path")}'
     if isinstance(policy, Mapping):
-        members += f',"policy":{_to_json(policy)}'
+        members += f',"policy":{dump_json(policy)}'
     elif policy is not None:
         members += f',"policy_path":{dump_os_text(policy, "policy")}'
     if on_audit is None:
@@ -101,7 +75,7 @@ def to_answer(reply: Reply) -> Any:
 
 
 def to_events(reply: Reply) -> list[AuditEvent]:
-    if reply[0].get("error", {}).get("kind") == "closed":
+    if error_kind(reply) == "closed":
         return []  # Whoever closed the plugin took its events.
     fields = unwrap(reply)
     if fields.get("dropped"):
@@ -119,11 +93,13 @@ class Plugin:
         self._on_audit = on_audit
         self.tools = handle.tools
 
-    def call(self, tool: str, arguments: Mapping[str, Any] | None = None) -> Any:
+    def call(
+        self, tool: str, arguments: Mapping[str, Any] | None = None, *, cwd: OsText | None = None
+    ) -> Any:
         """Call a tool, and return its JSON result. Ctrl-C ends its jobs and then propagates."""
-        request = self._handle.call_request(tool, arguments)
+        members, body = self._handle.call_request(tool, arguments, cwd)
         try:
-            return to_answer(_blocking.request(self._handle.session, "plugin.call", *request))
+            return to_answer(request(self._handle.session, "plugin.call", members, body))
         finally:
             self._audit()
 
@@ -133,9 +109,8 @@ class Plugin:
         try:
             self._audit()
         finally:
-            if handle.is_reachable():
-                _blocking.request(handle.session, "plugin.close", handle.member)
-                handle.session.let_go(handle.id)
+            if handle.session.is_reachable():
+                request(handle.session, "plugin.close", handle.member)
 
     def __enter__(self) -> Self:
         return self
@@ -145,8 +120,8 @@ class Plugin:
 
     def _audit(self) -> None:
         handle = self._handle
-        if self._on_audit is not None and handle.is_reachable():
-            reply = _blocking.request(handle.session, "plugin.audit", handle.member)
+        if self._on_audit is not None and handle.session.is_reachable():
+            reply = request(handle.session, "plugin.audit", handle.member)
             for event in to_events(reply):
                 self._on_audit(event)
 
@@ -159,14 +134,15 @@ def load_plugin(
 ) -> Plugin:
     """Load a plugin, with what `policy` grants it: a file, a mapping of the same keys, or nothing.
 
+    `path` is a file, or the name of a plugin that ships with pinfold, such as "git".
     After the load and after each call, `on_audit` gets each request that the plugin made.
     """
-    _blocking.refuse_coroutine_function(on_audit)
+    refuse_coroutine_function(on_audit)
     members = load_members(path, policy, on_audit)
-    plugin = Plugin(PluginHandle(*DEFAULT_SCOPE.request("plugin.load", members)), on_audit)
-    try:
+
+    def use(session: Session, reply: Reply) -> Plugin:
+        plugin = Plugin(PluginHandle(session, reply), on_audit)
         plugin._audit()
-    except BaseException:
-        plugin.close()
-        raise
-    return plugin
+        return plugin
+
+    return DEFAULT_SCOPE.request("plugin.load", members, b"", use)

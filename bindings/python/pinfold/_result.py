@@ -2,16 +2,18 @@
 
 from __future__ import annotations
 
-from . import _blocking, _session
-from ._errors import CommandError
-from ._wire import dump, unwrap
+from ._blocking import request
+from ._errors import PinfoldError
+from ._session import current
+from ._wire import decode, dump_given, path_in, unwrap
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
     from collections.abc import Iterator, KeysView
+    from types import EllipsisType
     from typing import Any, Literal
 
-    from ._wire import Body, Fields, Reply
+    from ._wire import Body, Fields
 
 
 class Record:
@@ -45,6 +47,7 @@ class Leftover(Record):
 
     pid: int
     name: str
+    command: str
 
 
 class Usage(Record):
@@ -81,18 +84,36 @@ class Capabilities(Record):
     containment: Literal["tree", "best_effort", "unsupported"]
     version: str
     reason: str | None
+    #: The mechanism that `sandbox=True` gets, or "none", and why.
+    sandbox: str
+    sandbox_reason: str | None
     transport: Literal["library", "stdio"]
 
 
-def decode(body: Body, binary: bool) -> Any:
-    return bytes(body) if binary else str(body, "utf-8")
+class Tool(Record):
+    """A tool of a Shell or a plugin, as a model is to see it."""
+
+    name: str
+    description: str
+    #: The JSON Schema of its arguments.
+    input_schema: dict[str, Any]
 
 
 class Result:
     """How a job ended, and what it wrote. docs/options.md describes each field."""
 
     outcome: Literal[
-        "exited", "signaled", "timed_out", "idle_timed_out", "canceled", "output_limit", "lost"
+        "exited",
+        "signaled",
+        "timed_out",
+        "idle_timed_out",
+        "canceled",
+        "output_limit",
+        "memory_limit",
+        "cpu_limit",
+        "process_limit",
+        "file_limit",
+        "lost",
     ]
     ok: bool
     pid: int | None
@@ -115,12 +136,12 @@ class Result:
     cleanup: Literal["verified", "unverified", "incomplete", "kept", "released"]
     leftovers: list[Leftover]
     spill: Spill | None
+    sandbox: Literal["namespaces", "landlock", "seatbelt"] | None
 
-    def __init__(self, reply: Reply) -> None:
-        fields = self._fields = unwrap(reply)
+    def __init__(self, fields: Fields, body: Body) -> None:
+        self._fields = fields
         self.__dict__.update(fields)
-        body, binary = reply[1], fields["binary"]
-        start = fields["stdout_size"]
+        binary, start = fields["binary"], fields["stdout_size"]
         end = start + fields["stderr_size"]
         self.stdout = decode(body[:start], binary)
         self.stderr = decode(body[start:end], binary)
@@ -135,7 +156,9 @@ class Result:
             )
         leftovers, spill = fields["leftovers"], fields["spill"]
         self.leftovers = [Leftover(**leftover) for leftover in leftovers] if leftovers else []
-        self.spill = spill and Spill(**spill)
+        self.spill = spill and Spill(
+            path=path_in(spill), bytes=spill["bytes"], capped=spill["capped"], error=spill["error"]
+        )
 
     @property
     def duration(self) -> float:
@@ -158,16 +181,19 @@ class Result:
             raise CommandError(self)
         return self
 
-    def render(self) -> str:
-        """Return the text to show a model: the output, what was cut, and why it ended."""
+    def render(self, max_bytes: int | EllipsisType | None = ...) -> str:
+        """Return the text to show a model: the output, what was cut, and why it ended.
+
+        It is cleaned, and cut to `max_bytes` (30,000 unless given; None lifts it).
+        """
         outputs = [self.stdout, self.stderr, *(e.data for e in self.extra_outputs.values())]
         parts = [part.encode() if isinstance(part, str) else part for part in outputs]
         # The caller may have edited the output, to redact it for one.
         fields = {**self._fields, "stdout_size": len(parts[0]), "stderr_size": len(parts[1])}
         extras = zip(self._fields["extra_outputs"], parts[2:], strict=False)
         fields["extra_outputs"] = [{**extra, "size": len(part)} for extra, part in extras]
-        members = f',"result":{dump(fields, "result")}'
-        reply = _blocking.request(_session.current(), "render", members, b"".join(parts))
+        members = dump_given(result=fields, max_bytes=max_bytes)
+        reply = request(current(), "render", members, b"".join(parts))
         unwrap(reply)
         return str(reply[1], "utf-8")
 
@@ -187,3 +213,22 @@ class Result:
     def __repr__(self) -> str:
         shown = ("outcome", "exit_code", "signal", "cleanup", "stdout", "stderr")
         return f"Result({', '.join(f'{name}={getattr(self, name)!r}' for name in shown)})"
+
+
+class CommandError(PinfoldError):
+    """A command that was run with `check=True` did not succeed."""
+
+    def __init__(self, result: Result) -> None:
+        super().__init__(result)
+        self.result = result
+
+    def __str__(self) -> str:
+        result = self.result
+        cause = f"the command failed: {result.outcome}"
+        if result.exit_code is not None:
+            cause += f", exit code {result.exit_code}"
+        if result.signal is not None:
+            cause += f", {result.signal}"
+        if result.cleanup == "incomplete":
+            cause += ", and some of its processes survived"
+        return cause

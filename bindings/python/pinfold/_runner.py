@@ -1,20 +1,21 @@
-"""The blocking Runner, and the default one."""
+"""The blocking Runner and Shell, and the default Runner."""
 
 from __future__ import annotations
 
-from . import _blocking
-from ._result import Result
-from ._scope import Scope, to_capabilities
+from ._blocking import request
+from ._interrupts import despite_interrupts
+from ._scope import DEFAULT_SCOPE, Scope, ShellScope, dump_call, to_capabilities, to_result, to_text
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
+    from collections.abc import Mapping
+    from typing import Any
+
     from typing_extensions import Self, Unpack
 
     from ._job import Job
     from ._options import Command, Options, StartOptions
-    from ._result import Capabilities
-
-DEFAULT_SCOPE = Scope(None)
+    from ._result import Capabilities, Result, Tool
 
 
 class Runner:
@@ -31,21 +32,28 @@ class Runner:
         """As `pinfold.start`, with this Runner's defaults."""
         return _start(self._scope, command, options)
 
+    def jobs(self) -> list[Job]:
+        """Return the jobs that run or keep processes, those of `run` too."""
+        from ._job import list_jobs
+
+        return list_jobs(self._scope)
+
     def capabilities(self) -> Capabilities:
         """As `pinfold.capabilities`, with this Runner's keeper."""
-        return to_capabilities(*self._scope.request("capabilities"))
+        return self._scope.request("capabilities", "", b"", to_capabilities)
 
     def close(self) -> None:
         """End the Runner's jobs, kept ones too, and return when they are gone."""
 
         def close_everywhere() -> None:
-            for session, members in self._scope.begin_close():
-                _blocking.request(session, "runner.close", members)
+            self._scope.closed = True
+            for session, runner in self._scope.places():
+                request(session, "runner.close", runner)
 
         try:
             close_everywhere()
         except BaseException:
-            _blocking.despite_interrupts(close_everywhere)
+            despite_interrupts(close_everywhere)
             raise
 
     def __enter__(self) -> Self:
@@ -53,6 +61,33 @@ class Runner:
 
     def __exit__(self, *exception: object) -> None:
         self.close()
+
+
+class Shell(Runner):
+    """A Runner whose commands share a directory, variables and functions, as in one bash.
+
+    By default it merges the output, and keeps what a command leaves running until it closes.
+    """
+
+    _scope: ShellScope
+
+    def __init__(self, **defaults: Unpack[Options]) -> None:
+        self._scope = ShellScope(defaults)
+
+    @property
+    def cwd(self) -> str:
+        """The directory in which the next command starts."""
+        return self._scope.cwd()
+
+    @property
+    def tools(self) -> list[Tool]:
+        """The tools that let a model use this Shell through `call`."""
+        return self._scope.tools()
+
+    def call(self, tool: str, arguments: Mapping[str, Any] | None = None) -> str:
+        """Call a tool, and return the text for the model, also if its arguments are bad."""
+        self._scope.note_job()
+        return self._scope.request("shell.call", *dump_call(tool, arguments), to_text)
 
 
 def run(command: Command, **options: Unpack[Options]) -> Result:
@@ -71,8 +106,8 @@ def start(command: Command, **options: Unpack[StartOptions]) -> Job:
 
 
 def capabilities() -> Capabilities:
-    """Probe how commands are contained on this system."""
-    return to_capabilities(*DEFAULT_SCOPE.request("capabilities"))
+    """Probe how commands are contained and confined on this system."""
+    return DEFAULT_SCOPE.request("capabilities", "", b"", to_capabilities)
 
 
 def _run(scope: Scope, command: Command, options: Options) -> Result:
@@ -80,12 +115,8 @@ def _run(scope: Scope, command: Command, options: Options) -> Result:
     if launch.callbacks:
         from ._job import run_with_callbacks
 
-        result = run_with_callbacks(scope, launch)
-    else:
-        result = Result(scope.request("run", launch.members, launch.input)[1])
-    if result.cleanup == "kept":
-        scope.has_jobs = True
-    return result.check() if launch.check else result
+        return scope.finish_run(run_with_callbacks(scope, launch), launch)
+    return scope.finish_run(scope.request("run", launch.members, launch.input, to_result), launch)
 
 
 def _start(scope: Scope, command: Command, options: StartOptions) -> Job:

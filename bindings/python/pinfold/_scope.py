@@ -1,90 +1,31 @@
-"""What a Runner is, apart from whether its calls block or are awaited."""
+"""What a Runner or a Shell is, apart from whether its calls block or are awaited."""
 
 from __future__ import annotations
 
-from . import _blocking, _session
+import os
+
+from ._blocking import request
 from ._errors import ClosedError
-from ._result import Capabilities
-from ._spec import dump_command, dump_spec, environment
-from ._wire import dump_base64, frame, unwrap
+from ._interrupts import Finalizer
+from ._result import Capabilities, Result, Tool
+from ._session import current, replace
+from ._spec import PYTHON_OPTIONS, Launch, add_host, dump_spec, is_file, take_callbacks
+from ._wire import dump, dump_cwd, dump_json, error_kind, unwrap
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
-    from collections.abc import Mapping
-    from typing import Any
+    from collections.abc import Callable, Mapping
+    from typing import Any, TypeVar
+    from weakref import ref
 
-    from ._session import Session
+    from ._transport import Session
     from ._wire import Reply
 
-# The options that are about Python's side of a call, and so never reach Go as they are.
-_PYTHON_OPTIONS = frozenset(("check", "on_stdout", "on_stderr", "live", "live_format"))
-_STREAMS = {"stdout": 1, "stderr": 2}
+    Made = TypeVar("Made")
+
 # A server that is replaced this often in one call won't get better.
 ATTEMPTS = 8
-# A longer input is not copied just to put the environment before it.
-_LONGEST_JOINED_INPUT = 256 * 1024
-
-
-class Launch:
-    """A call of `run` or `start`, in the protocol's terms."""
-
-    check = False
-    callbacks: Mapping[int, Any] = {}
-    #: The descriptors to iterate over: none, some, or True for all.
-    live: list[int] | bool = False
-    by_line = False
-    extra_pipes: Mapping[int, str] | None = None
-
-    def __init__(self, op: str, command: object, options: dict[str, Any]) -> None:
-        self.op = op
-        if not _PYTHON_OPTIONS.isdisjoint(options):
-            self._take_python_options(options)
-        self.members, self.input = dump_spec([dump_command(command)], options)
-        if op != self.op:
-            self.members += ',"as_run":true'
-
-    def _take_python_options(self, options: dict[str, Any]) -> None:
-        self.check = bool(options.pop("check", False))
-        self.callbacks = _take_callbacks(options)
-        live = options.pop("live", None)
-        if live and self.op == "run":
-            raise TypeError("live is an option of start: run takes on_stdout and on_stderr")
-        self.live = live is True or _descriptors(live)
-        self.extra_pipes = options.get("extra_pipes")
-        self.by_line = options.get("live_format") == "lines"
-        if self.live is True:
-            if self.callbacks:
-                raise ValueError("live must name its streams when another one has a callback")
-            options["live"] = True
-        elif self.live or self.callbacks:
-            if any(fd in self.callbacks for fd in self.live or ()):
-                raise ValueError("live names a stream that has a callback")
-            options["live"] = [*self.callbacks, *(self.live or ())]
-        if self.callbacks:
-            self.op = "start"
-
-
-def _take_callbacks(options: dict[str, Any]) -> dict[int, Any]:
-    callbacks = {}
-    for stream, fd in _STREAMS.items():
-        callback = options.pop(f"on_{stream}", None)
-        if callback is not None:
-            if not callable(callback):
-                raise TypeError(f"on_{stream} must be callable, not {type(callback).__name__}")
-            callbacks[fd] = callback
-    return callbacks
-
-
-def _descriptors(live: object) -> list[int]:
-    if live is None or live is False:
-        return []
-    streams: Any = live if isinstance(live, (list, tuple, set, frozenset)) else [live]
-    for stream in streams:
-        if not isinstance(stream, (str, int)):
-            raise TypeError(f"live must be True or name streams, not {type(stream).__name__}")
-        if isinstance(stream, str) and stream not in _STREAMS:
-            raise ValueError(f"live must name 'stdout', 'stderr' or a descriptor, not {stream!r}")
-    return [_STREAMS.get(stream, stream) for stream in streams]
+_STALE = object()
 
 
 class Scope:
@@ -93,83 +34,162 @@ class Scope:
     After a fork or a change of server, it opens itself again in the new session.
     """
 
+    _opener = "runner.open"
+
     def __init__(self, defaults: Mapping[str, Any] | None) -> None:
         """Without `defaults`, this is each session's own Runner."""
         self.closed = False
-        #: Whether a process may be running that no call is waiting for.
-        self.has_jobs = False
+        #: The Job objects that exist, by session and id.
+        self.jobs: dict[tuple[Session, int], ref[Any]] = {}
         self._handles: dict[Session, int] = {}
+        # They close a dropped Runner. One that may have a process lasts until exit instead.
+        self._closers: list[Finalizer] = []
         self._spec: tuple[str, bytes] | None = None
         self._python_defaults: dict[str, Any] = {}
         if defaults is None:
             return
         if "live" in defaults:
             raise TypeError("live is an option of start, not of a Runner")
-        known_here = _PYTHON_OPTIONS | {"extra_pipes"}
-        self._python_defaults = {k: v for k, v in defaults.items() if k in known_here}
-        _take_callbacks(dict(defaults))
-        self._spec = dump_spec(
-            [],
-            {k: v for k, v in defaults.items() if k == "live_format" or k not in _PYTHON_OPTIONS},
-        )
-        self._member(_session.current())
+        take_callbacks(dict(defaults))
+        # A file is given again with each command, so that it is flushed for each.
+        self._python_defaults = {
+            name: value
+            for name, value in defaults.items()
+            if name in PYTHON_OPTIONS
+            or name == "extra_pipes"
+            or (name.startswith("std") and is_file(value))
+        }
+        for_go = {
+            k: v for k, v in defaults.items() if k == "live_format" or k not in PYTHON_OPTIONS
+        }
+        # The directory places the sandbox, also when the Runner opens again elsewhere.
+        self._spec, self._cwd = dump_spec([], for_go), dump_cwd()
+        self.member(current())
 
     def launch(self, op: str, command: object, options: Any) -> Launch:
         if self._python_defaults:
             options = {**self._python_defaults, **options}
         return Launch(op, command, options)
 
+    def finish_run(self, result: Result, launch: Launch) -> Result:
+        if result.cleanup == "kept":
+            self.note_job()
+        return result.check() if launch.check else result
+
+    def note_job(self) -> None:
+        """Note that a process may be running that no call is waiting for."""
+        for closer in self._closers:
+            closer.__del__ = tuple
+
+    def session(self, stale: Session | None = None) -> Session:
+        """Return the session for new work, in place of one that no longer suits the host."""
+        return current() if stale is None else replace(stale)
+
     def address(self, session: Session, members: str, data: bytes) -> tuple[str, bytes]:
         """Complete a request with this Runner and the host as it is now."""
-        block = environment()
-        if len(data) <= _LONGEST_JOINED_INPUT:
-            env, data = f'"env_size":{len(block)}', block + data
-        else:
-            env = f'"env":{dump_base64(block)}'
-        return members + self._member(session) + session.describe_host(env), data
+        return add_host(members + self.member(session), data, session.describe_thread())
 
-    def _member(self, session: Session) -> str:
+    def member(self, session: Session) -> str:
         if self._spec is None:
             return ""
         if session not in self._handles and not self.closed:
-            reply = _blocking.request(session, "runner.open", *self._spec)
-            unwrap(reply)
-            handle = reply[0]["id"]
-            # Another thread may have opened or closed the Runner meanwhile.
-            if self._handles.setdefault(session, handle) != handle or self.closed:
-                session.post(frame(None, "runner.close", f',"runner":{handle}'))
+            handle = 0
+
+            def keep(reply: Reply) -> None:
+                nonlocal handle
+                unwrap(reply)
+                handle = reply[0]["id"]
+                close = session.post_later("runner.close", f',"runner":{handle}')
+                # Another thread may have opened or closed the Runner meanwhile.
+                if self._handles.setdefault(session, handle) != handle or self.closed:
+                    close()
+                else:
+                    self._closers.append(Finalizer(close))
+
+            try:
+                request(session, self._opener, *add_host(*self._spec, self._cwd), keep)
+            except BaseException:
+                if self._handles.get(session) == handle:
+                    del self._handles[session]  # The interrupt has closed it.
+                raise
         if self.closed:
-            raise ClosedError("the Runner is closed")
+            raise ClosedError(f"the {self._opener.split('.')[0].title()} is closed")
         return f',"runner":{self._handles[session]}'
 
     def request(
-        self, op: str, members: str = "", data: bytes = b"", sent: _blocking.Sent | None = None
-    ) -> tuple[Session, Reply]:
+        self, op: str, members: str, data: bytes, use: Callable[[Session, Reply], Made]
+    ) -> Made:
         """Make a blocking request, of a new server if the present one no longer suits the host."""
-        session, attempts = _session.current(), ATTEMPTS
+        session, attempts = self.session(), ATTEMPTS
+
+        def use_unless_stale(reply: Reply) -> Any:
+            return (
+                _STALE if attempts and error_kind(reply) == "host_changed" else use(session, reply)
+            )
+
         while True:
-            reply = _blocking.request(session, op, *self.address(session, members, data), sent)
-            attempts -= 1
-            if not (attempts and needs_new_server(reply)):
-                return session, reply
-            session = _session.replace(session)
+            made: Made = request(
+                session, op, *self.address(session, members, data), use_unless_stale
+            )
+            if made is not _STALE:
+                return made
+            session, attempts = self.session(session), attempts - 1
 
-    def begin_close(self) -> list[tuple[Session, str]]:
-        """Refuse new work, and return where to send `runner.close`, with its members."""
-        self.closed = True
+    def places(self) -> list[tuple[Session, str]]:
+        """Return the sessions in which it may have jobs, each with its `runner` member."""
         handles = self._handles.copy().items()
-        return [(s, f',"runner":{handle}') for s, handle in handles if s.is_ours() and not s.ended]
-
-    def __del__(self) -> None:
-        # Losing sight of a Runner ends no process. One that may have some lasts until exit.
-        if not self.has_jobs and not self.closed:
-            for session, handle in self._handles.items():
-                session.post(b'{"op":"runner.close","runner":%d}' % handle)
+        return [(s, f',"runner":{handle}') for s, handle in handles if s.is_reachable()]
 
 
-def needs_new_server(reply: Reply) -> bool:
-    return "error" in reply[0] and reply[0]["error"]["kind"] == "host_changed"
+class ShellScope(Scope):
+    """A Shell's state lives in one session, so it never opens itself again."""
+
+    _opener = "shell.open"
+
+    def session(self, stale: Session | None = None) -> Session:
+        (session,) = self._handles
+        session.require_ours()
+        if session.ended and not session.closed:
+            raise ClosedError("`pinfold serve` has ended, and the Shell with it: open a new one")
+        if stale is not None or not (session.closed or session.takes_work()):
+            raise ClosedError(
+                "this process's rights or limits have changed, which the Shell's "
+                "`pinfold serve` can't follow: open a new Shell"
+            )
+        return session
+
+    def cwd(self) -> str:
+        reply = self._ask("shell.cwd")
+        unwrap(reply)
+        return os.fsdecode(bytes(reply[1]))
+
+    def tools(self) -> list[Tool]:
+        return [Tool(**tool) for tool in unwrap(self._ask("shell.tools"))["tools"]]
+
+    def _ask(self, op: str) -> Any:
+        (session,) = self._handles
+        return request(session, op, self.member(session))
+
+
+def dump_call(tool: str, arguments: Mapping[str, Any] | None) -> tuple[str, bytes]:
+    """Return the members and the body of a call of a Shell's or a plugin's tool."""
+    if arguments is not None and not hasattr(arguments, "items"):
+        raise TypeError(f"arguments must be a mapping, not {type(arguments).__name__}")
+    return f',"tool":{dump(tool, "tool")}', dump_json(arguments or {}).encode()
+
+
+def to_result(_: Session, reply: Reply) -> Result:
+    return Result(unwrap(reply), reply[1])
+
+
+def to_text(_: Session, reply: Reply) -> str:
+    unwrap(reply)
+    return str(reply[1], "utf-8")
 
 
 def to_capabilities(session: Session, reply: Reply) -> Capabilities:
-    return Capabilities(**{"reason": None, **unwrap(reply), "transport": session.transport})
+    unsaid = {"reason": None, "sandbox_reason": None}
+    return Capabilities(**{**unsaid, **unwrap(reply), "transport": session.transport})
+
+
+DEFAULT_SCOPE = Scope(None)

@@ -21,7 +21,9 @@ _JOINED_BODY_BYTES = 64 * 1024
 
 
 class Server:
-    def __init__(self, executable: str) -> None:
+    def __init__(self, executable: str, *, quiet: bool) -> None:
+        """`quiet` keeps the trace of a crash off the host's stderr."""
+        self._quiet = quiet
         try:
             self._process = self._spawn([executable, "serve", "--host-pid", str(os.getpid())])
         except OSError as error:
@@ -75,7 +77,7 @@ class Server:
                             [*argv, "--host-stdio=" + ",".join(map(str, stdio))],
                             stdin=theirs.fileno(),
                             stdout=theirs.fileno(),
-                            stderr=subprocess.DEVNULL if stdio[2] < 0 else stdio[2],
+                            stderr=subprocess.DEVNULL if self._quiet or stdio[2] < 0 else stdio[2],
                             pass_fds=copies,
                             cwd="/",
                             start_new_session=True,

@@ -8,16 +8,12 @@ import sys
 from _thread import RLock
 
 from ._errors import KeeperError, UnsupportedError
-from ._latch import note_threads
+from ._interrupts import handles_signals, note_threads
+from ._limits import tight_limits
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
-    from typing import TypeAlias
-
-    from ._library import LibrarySession
-    from ._stdio import StdioSession
-
-    Session: TypeAlias = LibrarySession | StdioSession
+    from ._transport import Session
 
 _LIBRARY = {"win32": "pinfold.dll", "darwin": "libpinfold.dylib"}.get(sys.platform, "libpinfold.so")
 _EXECUTABLE = "pinfold.exe" if sys.platform == "win32" else "pinfold"
@@ -29,6 +25,7 @@ _sessions: list[Session] = []
 _current: Session | None = None
 _pid = os.getpid()
 _library_loaded_by: int | None = None
+_is_exiting = False
 
 
 def current() -> Session:
@@ -61,8 +58,9 @@ def _open() -> Session:
         raise ValueError(f"PINFOLD_TRANSPORT must be 'library' or 'stdio', not {wanted!r}")
     library = _find_library()
     note_threads()
+    limits = tight_limits()
     if wanted != "stdio":
-        obstacle = _library_obstacle()
+        obstacle = _library_obstacle(limits)
         if obstacle and wanted:
             raise UnsupportedError(f"PINFOLD_TRANSPORT is 'library', but {obstacle}")
         if not obstacle and (
@@ -72,12 +70,25 @@ def _open() -> Session:
 
             _library_loaded_by = os.getpid()
             return LibrarySession(library)
-    from ._stdio import StdioSession
+    try:
+        from ._stdio import StdioSession
 
-    return StdioSession(os.path.join(os.path.dirname(library), _EXECUTABLE))
+        return StdioSession(find_executable(), quiet=bool(limits))
+    except (OSError, RuntimeError, MemoryError, ImportError) as error:
+        if _is_exiting and not handles_signals():
+            raise SystemExit from None
+        if limits:
+            raise KeeperError(f"pinfold could not start: {error}; {limits}") from None
+        raise
 
 
-def _library_obstacle() -> str | None:
+def find_executable() -> str:
+    return os.path.join(os.path.dirname(_find_library()), _EXECUTABLE)
+
+
+def _library_obstacle(limits: str) -> str | None:
+    if limits:
+        return f"the library could abort this process: {limits}"
     if _library_loaded_by not in (None, os.getpid()):
         return "a forked child can't use the library that its parent loaded"
     if sys.platform == "linux":
@@ -109,25 +120,26 @@ def _find_library() -> str:
 
 
 def _forget_parent() -> None:
-    global _lock, _current, _pid
-    _lock, _current, _pid = RLock(), None, os.getpid()
+    global _current, _pid
+    _current, _pid = None, os.getpid()
     while _sessions:
         _sessions.pop().forget()
 
 
 def _close_all() -> None:
-    if _pid != os.getpid():
-        return
-    while _sessions:
-        _sessions.pop().close()
+    global _is_exiting
+    if _pid == os.getpid():
+        with _lock:
+            _is_exiting, sessions = True, _sessions.copy()
+        for session in sessions:
+            session.close()
 
 
 # At import, so that the exit handlers of whoever imports pinfold run before this one.
 atexit.register(_close_all)
 if sys.platform != "win32":
-    # Opening a session imports modules, whose locks a child would inherit held for ever.
+    # A child must inherit no half-opened session: no import's lock, and no end of a server's pipe.
     os.register_at_fork(
-        before=lambda: _lock.acquire(),
-        after_in_parent=lambda: _lock.release(),
-        after_in_child=_forget_parent,
+        before=_lock.acquire, after_in_parent=_lock.release, after_in_child=_lock.release
     )
+    os.register_at_fork(after_in_child=_forget_parent)

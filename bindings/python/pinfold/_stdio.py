@@ -11,18 +11,22 @@ import sys
 from contextlib import suppress
 from itertools import starmap
 from queue import Empty, SimpleQueue
-from threading import Event, Thread, get_native_id
+from threading import get_native_id
+from time import monotonic
 
 from ._errors import KeeperError
-from ._latch import Latch
+from ._inherited import thread_state
+from ._interrupts import Latch, deferred, start_thread
 from ._server import Server
-from ._wire import dump_os_text, failure, frame, new_id
+from ._transport import Session
+from ._wire import dump_cwd, failure, frame, new_id, parse
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
+    from collections.abc import Callable
     from typing import TypeAlias
 
-    from ._wire import Deliver, Fields, Reply, Step
+    from ._wire import Deliver, Reply
 
     # The id, op, JSON, body and receiver of a request.
     Request: TypeAlias = tuple[int, str, bytes, bytes, Deliver | None]
@@ -32,22 +36,19 @@ _HELLO_SECONDS = 20
 
 # Orders for the writer, which alone decides when the session has ended.
 _CLOSE, _CLOSE_IF_UNUSED, _SERVER_GONE = "close", "close if unused", "server gone"
+# The requests that make a handle which ends with the server, and those that free one.
+_OPENERS = ("start", "job.open", "shell.open", "plugin.load")
+_CLOSERS = {"job.drop": "job", "runner.close": "runner", "plugin.close": "plugin"}
 
 
-class Exchange:
-    """One blocking request."""
-
+class _Exchange:
     def __init__(self, session: StdioSession) -> None:
         self._session = session
         self._reply = Latch()
         self._sent: list[None] = []
 
-    def call(
-        self, request_id: int, op: str, message: bytes, body: bytes, before_wait: Step | None
-    ) -> Reply:
-        if before_wait:
-            before_wait()
-        request = request_id, op, message, body, self._reply.set
+    def call(self, request_id: int, op: str, members: str, body: bytes) -> Reply:
+        request = request_id, op, frame(request_id, op, members), body, self._reply.set
         # No bytecode runs between the put and the append, and so no signal
         # handler does. `finish` can therefore tell whether the request was sent.
         self._sent.extend(starmap(self._session.outbox.put, [(request,)]))
@@ -60,56 +61,38 @@ class Exchange:
             self._session.refuse_if_ended()
             self._reply.wait()
 
-    def release(self) -> None:
-        """Do nothing: it holds nothing to use again."""
 
-
-class StdioSession:
+class StdioSession(Session):
     transport = "stdio"
-    # Bound here, because finalizers may run after a module's globals are gone.
-    _getpid = staticmethod(os.getpid)
 
-    def __init__(self, executable: str) -> None:
-        self.pid = os.getpid()
-        self.ended = False
-        self.closed = False
+    def __init__(self, executable: str, *, quiet: bool) -> None:
+        super().__init__()
         self.outbox: SimpleQueue[Request | str] = SimpleQueue()
-        self._waiting: dict[int, tuple[str, Deliver]] = {}
-        # The jobs and plugins that would end with the server.
-        self._held: set[int] = set()
+        self._waiting: dict[int, tuple[str, bytes, Deliver]] = {}
+        # What a retired server stays for: open handles, and jobs that may have a process.
+        self._handles: set[int] = set()
+        self._jobs: set[int] = set()
         self._retired = False
-        self._lost_result: Fields = {}
-        self._server = Server(executable)
+        self._thread_state = thread_state()
         self._reaped = Latch()
+        self._server = Server(executable, quiet=quiet)
         try:
-            Thread(target=self._read, name="pinfold-reader", daemon=True).start()
-            Thread(target=self._write, name="pinfold-writer", daemon=True).start()
-            self._greet(executable)
+            start_thread("pinfold-reader", self._read)
+            start_thread("pinfold-writer", self._write)
+            answer = Latch()
+            self.submit(new_id(), "hello", "", b"", answer.set)
+            hello = (
+                answer.value[0].get("ok", {}) if answer.wait(monotonic() + _HELLO_SECONDS) else {}
+            )
+            if hello.get("protocol") != _PROTOCOL:
+                raise KeeperError(f"`{executable} serve` did not answer in protocol {_PROTOCOL}")
+            self.lost_result = hello["lost_result"]
         except BaseException:
             self._server.end_requests()
             raise
 
-    def _greet(self, executable: str) -> None:
-        hello: Fields = {}
-        answered = Event()
-
-        def take(reply: Reply) -> None:
-            hello.update(reply[0].get("ok", {}))
-            answered.set()
-
-        request_id = new_id()
-        self.submit(request_id, "hello", frame(request_id, "hello", ""), b"", take)
-        answered.wait(_HELLO_SECONDS)
-        if hello.get("protocol") != _PROTOCOL:
-            raise KeeperError(f"`{executable} serve` did not answer in protocol {_PROTOCOL}")
-        self._lost_result = hello["lost_result"]
-
-    def is_ours(self) -> bool:
-        """Say whether this is the process that opened the session, and not a fork of it."""
-        return self.pid == self._getpid()
-
     def takes_work(self) -> bool:
-        if self.ended or not self.is_ours():
+        if not self.is_reachable() or thread_state() != self._thread_state:
             return False
         if sys.platform == "linux":
             try:
@@ -119,29 +102,17 @@ class StdioSession:
                 return not isinstance(error, PermissionError)
         return True
 
-    def describe_host(self, env: str) -> str:
-        thread = f',"thread":{get_native_id()}' if sys.platform == "linux" else ""
-        try:
-            cwd = os.getcwd()
-        except FileNotFoundError:
-            if sys.platform != "linux":
-                raise
-            cwd = f"/proc/{self.pid}/cwd"  # A directory that has been removed has no other name.
-        return f',"host":{{{env},"cwd":{dump_os_text(cwd, "cwd")}{thread}}}'
+    def describe_thread(self) -> str:
+        return dump_cwd() + (f',"thread":{get_native_id()}' if sys.platform == "linux" else "")
 
-    def exchange(self) -> Exchange:
-        return Exchange(self)
+    def post_later(self, op: str, members: str) -> Callable[[], object]:
+        return deferred(self.outbox.put, (0, op, frame(0, op, members), b"", None))
 
-    def post(self, message: bytes) -> None:
-        """Send a request that has no reply. A finalizer may call this, in any thread."""
-        if self.is_ours() and not self.ended:
-            self.outbox.put((0, "", message, b"", None))
+    def exchange(self) -> _Exchange:
+        return _Exchange(self)
 
-    def submit(
-        self, request_id: int, op: str, message: bytes, body: bytes, deliver: Deliver
-    ) -> None:
-        """Send a request. One of the session's threads calls `deliver`, which must be quick."""
-        self.outbox.put((request_id, op, message, body, deliver))
+    def submit(self, request_id: int, op: str, members: str, body: bytes, deliver: Deliver) -> None:
+        self.outbox.put((request_id, op, frame(request_id, op, members), body, deliver))
         self.refuse_if_ended()
 
     def refuse_if_ended(self) -> None:
@@ -149,20 +120,12 @@ class StdioSession:
         # then comes here, so one of the two sees each request.
         with suppress(Empty):
             while self.ended:
-                request = self.outbox.get_nowait()
-                if not isinstance(request, str):
+                if not isinstance(request := self.outbox.get_nowait(), str):
                     self._refuse(request)
 
     def retire(self) -> None:
-        """Close the server as soon as nothing depends on it."""
         self._retired = True
         self.outbox.put(_CLOSE_IF_UNUSED)
-
-    def let_go(self, handle: int) -> None:
-        """Note that a job or plugin is gone. A finalizer may call this."""
-        self._held.discard(handle)
-        if self._retired and not self.ended:
-            self.retire()
 
     def close(self) -> None:
         self.closed = True
@@ -184,10 +147,15 @@ class StdioSession:
         request_id, fields = reply[0]["id"], reply[0].get("ok")
         if request_id not in self._waiting:
             return
-        op, deliver = self._waiting[request_id]
-        # Held before it stops waiting, so that the writer never finds it in neither.
-        if fields is not None and (op in ("start", "plugin.load") or _keeps(op, fields)):
-            self._held.add(request_id)
+        op, message, deliver = self._waiting[request_id]
+        # Noted before it stops waiting, so that the writer never finds it in neither.
+        if fields is not None:
+            if op in _OPENERS:
+                self._handles.add(request_id)
+            if op == "start" or (op == "run" and fields["cleanup"] == "kept"):
+                self._jobs.add(request_id)
+            elif op in ("job.wait", "job.stop") and fields["cleanup"] != "kept":
+                self._jobs.discard(parse(message.decode())["job"])
         del self._waiting[request_id]
         deliver(reply)
         if self._retired:
@@ -196,28 +164,30 @@ class StdioSession:
     def _write(self) -> None:
         accepting = True
         while (request := self.outbox.get()) != _SERVER_GONE:
-            if isinstance(request, str):
-                if request == _CLOSE or not (self._waiting or self._held):
-                    accepting = False
-                    self._server.end_requests()
-            elif not (accepting and self._send(request)):
+            if not isinstance(request, str) and not (accepting and self._send(request)):
                 self._refuse(request)
+            is_unused = self._retired and not (self._waiting or self._handles or self._jobs)
+            if accepting and (request == _CLOSE or is_unused):
+                accepting = False
+                self._server.end_requests()
             del request  # Its body may be large.
         self.ended = True
         while self._waiting:
-            request_id, (op, deliver) = self._waiting.popitem()
-            deliver(self._answer_for_server(request_id, op))
+            request_id, (op, _, deliver) = self._waiting.popitem()
+            deliver(self.answer_unserved(request_id, op, was_sent=True))
         self.refuse_if_ended()
         self._server.reap()
         self._reaped.set()
 
     def _send(self, request: Request) -> bool:
         request_id, op, message, body, deliver = request
+        if op in _CLOSERS:
+            self._handles.discard(parse(message.decode())[_CLOSERS[op]])
         if deliver is not None:
             if max(len(message), len(body)) >> 32:  # No frame can tell the server of this.
                 deliver(failure(request_id, "invalid", "the input is over the size limit of 1 GiB"))
                 return True
-            self._waiting[request_id] = op, deliver
+            self._waiting[request_id] = op, message, deliver
         try:
             self._server.write(message, body)
         except OSError:
@@ -225,24 +195,6 @@ class StdioSession:
         return True
 
     def _refuse(self, request: Request) -> None:
-        """Answer a request that the server never got. Only such a command may be sent again."""
         request_id, op, _, _, deliver = request
-        if deliver is None:
-            return
-        if op in ("run", "start", "capabilities", "plugin.load") and not self.closed:
-            deliver(failure(request_id, "host_changed", "`pinfold serve` keeps ending"))
-        else:
-            deliver(self._answer_for_server(request_id, op))
-
-    def _answer_for_server(self, request_id: int, op: str) -> Reply:
-        if self.closed:
-            return failure(request_id, "closed", "pinfold has shut down, because Python is exiting")
-        if op in ("run", "job.wait", "job.stop"):
-            return {"id": request_id, "ok": dict(self._lost_result)}, b""
-        if op in ("job.next", "job.read"):
-            return {"id": request_id, "ok": {"done": True}}, b""
-        return failure(request_id, "closed", "`pinfold serve` has ended, and its jobs with it")
-
-
-def _keeps(op: str, result: Fields) -> bool:
-    return op == "run" and result["cleanup"] == "kept"
+        if deliver is not None:
+            deliver(self.answer_unserved(request_id, op, was_sent=False))

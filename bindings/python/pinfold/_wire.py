@@ -1,12 +1,13 @@
 """The protocol's JSON.
 
-Importing `json` takes longer than running a command, so this uses the C
-functions that `json` is made of.
+Importing `json`, with `re`, would add half to the time of a first call. So this
+uses the C functions that `json` is made of.
 """
 
 from __future__ import annotations
 
 import os
+import sys
 from _json import encode_basestring_ascii as quote
 from _json import make_scanner
 from itertools import count
@@ -15,17 +16,17 @@ from ._errors import to_exception
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
-    from collections.abc import Callable
+    from collections.abc import Callable, Mapping
     from typing import Any, TypeAlias
 
     Fields: TypeAlias = dict[str, Any]
     Body: TypeAlias = bytes | memoryview
     Reply: TypeAlias = tuple[Fields, Body]
     Deliver: TypeAlias = Callable[[Reply], object]
-    Step: TypeAlias = Callable[[], object]
 
 new_id = count(1).__next__
 
+_DURATIONS = frozenset(("timeout", "idle_timeout", "grace", "max_cpu_time", "wait"))
 _NOT_FINITE = {"inf": '"Infinity"', "-inf": '"-Infinity"', "nan": '"NaN"'}
 
 
@@ -44,9 +45,9 @@ def parse(text: str) -> Fields:
     return fields
 
 
-def frame(request_id: int | None, op: str, members: str) -> bytes:
-    """Make a request of `members`, in which each member has a comma before it."""
-    if request_id is None:
+def frame(request_id: int, op: str, members: str) -> bytes:
+    """Make a request of `members`, each with a comma before it. Id 0 asks for no reply."""
+    if not request_id:
         return f'{{"op":"{op}"{members}}}'.encode()
     return f'{{"id":{request_id},"op":"{op}"{members}}}'.encode()
 
@@ -55,9 +56,31 @@ def unwrap(reply: Reply) -> Fields:
     """Return what the reply says, or raise its error."""
     message = reply[0]
     if "error" in message:
-        raise to_exception(message["error"])
+        raise to_exception(message["error"], path_in(message["error"]))
     fields: Fields = message["ok"]
     return fields
+
+
+def error_kind(reply: Reply) -> str | None:
+    return reply[0]["error"]["kind"] if "error" in reply[0] else None
+
+
+def decode(body: Body, binary: bool = False) -> Any:
+    return bytes(body) if binary else str(body, "utf-8")
+
+
+def to_os_text(value: str | Fields) -> str:
+    """Read what `dump_os_text` writes."""
+    if isinstance(value, str):
+        return os.fsdecode(value.encode())
+    from binascii import a2b_base64
+
+    return os.fsdecode(a2b_base64(value["base64"]))
+
+
+def path_in(fields: Fields) -> str:
+    exact = fields.get("path_base64")
+    return to_os_text({"base64": exact} if exact else fields.get("path") or "")
 
 
 def failure(request_id: int, kind: str, message: str) -> Reply:
@@ -86,9 +109,15 @@ def dump(value: object, option: str) -> str:
     if isinstance(value, (list, tuple)):
         return f"[{','.join([dump(item, option) for item in value])}]"
     if hasattr(value, "items"):
-        pairs = [f"{dump(str(key), option)}:{dump(item, option)}" for key, item in value.items()]
-        return f"{{{','.join(pairs)}}}"
+        return dump_mapping(value, option, dump)
     raise TypeError(f"{option} can't take a value of type {type(value).__name__}")
+
+
+def dump_mapping(value: Any, option: str, dump_item: Callable[[Any, str], str]) -> str:
+    if not hasattr(value, "items"):
+        return dump(value, option)
+    pairs = [f"{dump(str(key), option)}:{dump_item(item, option)}" for key, item in value.items()]
+    return f"{{{','.join(pairs)}}}"
 
 
 def dump_os_text(value: object, option: str) -> str:
@@ -102,6 +131,17 @@ def dump_os_text(value: object, option: str) -> str:
     except UnicodeEncodeError as error:
         raise ValueError(f"{option} can't be given to the system: {error}") from None
     return dump_text(data, option)
+
+
+def dump_cwd() -> str:
+    """Write the host's directory as a member."""
+    try:
+        cwd = os.getcwd()
+    except FileNotFoundError:
+        if sys.platform != "linux":
+            raise
+        cwd = f"/proc/{os.getpid()}/cwd"  # A directory that has been removed has no other name.
+    return f',"cwd":{dump_os_text(cwd, "cwd")}'
 
 
 def dump_text(data: object, option: str) -> str:
@@ -132,9 +172,30 @@ def to_seconds(duration: object, option: str) -> float:
         return float("inf" if duration > 0 else "-inf")  # type: ignore[operator]
 
 
-def dump_duration(duration: object, option: str) -> str:
-    """Write it as milliseconds."""
-    return "null" if duration is None else dump(to_seconds(duration, option) * 1000, option)
+def dump_given(**options: object) -> str:
+    """Write as members those that aren't `...`, which leaves a default to Go."""
+    return "".join([f",{dump_member(k, v)}" for k, v in options.items() if v is not ...])
+
+
+def dump_member(name: str, value: object) -> str:
+    if name in _DURATIONS:
+        milliseconds = None if value is None else to_seconds(value, name) * 1000
+        return f'"{name}_ms":{dump(milliseconds, name)}'
+    return f"{dump(name, 'an option')}:{dump(value, name)}"
+
+
+def dump_json(value: Mapping[str, Any]) -> str:
+    """Write a policy or a tool's arguments."""
+    import json
+
+    def convert(part: Any) -> Any:
+        if hasattr(part, "items"):
+            return dict(part)
+        if isinstance(part, os.PathLike):
+            return os.fspath(part)
+        raise TypeError(f"a value of type {type(part).__name__} can't be written as JSON")
+
+    return json.dumps(value, default=convert, ensure_ascii=False, allow_nan=False)
 
 
 def to_bytes(data: object, option: str) -> bytes:

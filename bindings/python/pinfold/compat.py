@@ -1,7 +1,9 @@
 """Stand-ins for the command runners of existing agents."""
 
-from . import aio
-from ._errors import CommandError
+import sys
+
+from ._result import CommandError
+from .aio import run
 
 __all__ = ["run_shell"]
 
@@ -16,8 +18,10 @@ async def run_shell(command: str, cwd: str, timeout: float | None) -> tuple[int,
     """
     if timeout is not None and timeout <= 0:
         raise TimeoutError(f"the command timed out after {timeout} s")
-    result = await aio.run(
+    result = await run(
         command or ":",
+        shell=None if sys.platform == "win32" else "/bin/sh",
+        unattended=False,
         cwd=cwd,
         timeout=timeout,
         grace=0,

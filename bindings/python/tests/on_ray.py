@@ -10,6 +10,7 @@ from pathlib import Path
 # Ray reads these when it is imported. The second keeps it on loopback, on Linux too.
 os.environ.update(RAY_USAGE_STATS_ENABLED="0", RAY_ENABLE_WINDOWS_OR_OSX_CLUSTER="0")
 
+import judge
 import pytest
 import ray
 import ray_fan_out
@@ -70,3 +71,9 @@ def test_kill_leaves_no_process(tmp_path):
     assert not tree_is_gone()
     ray.kill(workspace)
     until(tree_is_gone)
+
+
+def test_judge_tells_each_verdict():
+    submissions = judge.make_submissions(200)
+    verdicts = judge.judge_on_ray([source for _, source in submissions])
+    assert verdicts == [deserved for deserved, _ in submissions]

@@ -92,3 +92,9 @@ async def test_no_time_at_all_is_a_timeout():
 async def test_missing_directory_propagates():
     with pytest.raises(FileNotFoundError):
         await run_shell("true", "missing", 20)
+
+
+@on_a_loop
+async def test_shell_and_environment_are_the_hosts_own(monkeypatch):
+    monkeypatch.setenv("EDITOR", "vim")
+    assert await run_shell("echo $0 $EDITOR", ".", 20) == (0, "/bin/sh vim\n", "")

@@ -5,6 +5,7 @@ import multiprocessing
 import os
 import sys
 import threading
+from pathlib import Path
 
 import pytest
 from hosts import TRANSPORT, TREE, in_new_host, tree_is_gone, until
@@ -60,6 +61,23 @@ def test_childs_jobs_end_with_it():
     pinfold.start("echo", on_stdout=len).wait()
     fork(child)
     until(tree_is_gone)
+
+
+@in_new_host
+def test_child_holds_neither_a_jobs_input_nor_the_server():
+    with pinfold.Shell() as shell, pinfold.start(["cat"], stdin="pipe") as job:
+        reading, writing = os.pipe()
+        if not (child := os.fork()):
+            os.close(writing)
+            with pytest.raises(pinfold.ClosedError, match="forked"):
+                shell.run("true")
+            links = [os.path.realpath(path) for path in Path("/proc/self/fd").iterdir()]
+            os.read(reading, 1)
+            os._exit(TRANSPORT == "stdio" and any("socket:" in link for link in links))
+        job.close_stdin()
+        assert job.wait(20).ok
+        os.close(writing)
+        assert os.waitpid(child, 0)[1] == 0
 
 
 @in_new_host

@@ -108,6 +108,58 @@ def test_exit_ends_running_jobs_quietly(start):
     assert tree_is_gone()
 
 
+@pytest.mark.parametrize(
+    "loop",
+    [
+        "while True: pinfold.run(['true'])",
+        "while True: runner.run('yes | head -c 99999', on_stdout=len)",
+        "while True: pinfold.start(['echo'], on_stdout=len).wait()",
+        "while True: list(runner.start(['yes'], live=True, timeout=0.05))",
+        "while True: pinfold.Shell().run('true').render()",
+        "while True: asyncio.run(pinfold.aio.run(['echo'], on_stdout=len))",
+    ],
+)
+def test_exit_is_quiet_while_daemon_threads_make_calls(loop):
+    program = f"""
+import atexit, asyncio, threading, time
+atexit.register(time.sleep, 0.2)  # It runs after pinfold's, and so lets the threads go on.
+import pinfold.aio
+runner = pinfold.Runner()
+def work():
+    {loop}
+for _ in range(4): threading.Thread(target=work, daemon=True).start()
+time.sleep(0.1)
+"""
+    host = python("-c", program)
+    assert (host.returncode, host.stderr) == (0, "")
+
+
+@pytest.mark.parametrize("megabytes", [500, 1000, 2000])
+@in_new_host
+def test_host_lives_under_a_low_address_space_limit(megabytes):
+    resource.setrlimit(resource.RLIMIT_AS, (megabytes << 20,) * 2)
+    try:
+        said = pinfold.run(["echo", "alive"]).render()
+    except (pinfold.PinfoldError, OSError) as error:
+        said = str(error)
+    assert said.startswith("alive") or "RLIMIT_AS" in said, said
+
+
+def test_next_command_has_the_hosts_new_personality():
+    program = """
+import ctypes, pinfold
+for personality in (0, 0x40000):
+    ctypes.CDLL(None).personality(personality)
+    print(pinfold.run(["cat", "/proc/self/personality"]).stdout, end="")
+"""
+    assert python("-c", program).stdout == "00000000\n00040000\n"
+
+
+def test_module_is_the_command():
+    host = python("-m", "pinfold", "run", "-c", "echo hi; exit 3")
+    assert (host.returncode, host.stdout) == (3, "hi\n")
+
+
 def test_sigkill_ends_running_jobs():
     start = f"import os, pinfold; pinfold.start({TREE!r}).wait_for('ready')"
     assert python("-c", f"{start}; os.kill(os.getpid(), 9)").returncode == -9

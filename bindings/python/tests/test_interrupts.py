@@ -8,8 +8,8 @@ import sys
 import threading
 import time
 from pathlib import Path
-from traceback import walk_stack
 
+import anyio
 import pytest
 from hosts import (
     DEAF_TREE,
@@ -107,10 +107,9 @@ def raise_interrupt():
 def interrupt_at(step, handler=raise_interrupt):
     steps = itertools.count()
 
-    def profile(frame, event, _):
+    def profile(_frame, event, _argument):
         # Python runs signal handlers as a function begins, and after a call into C.
-        in_finalizer = any(f.f_code.co_name == "__del__" for f, _ in walk_stack(frame))
-        if event in ("call", "c_return") and not in_finalizer and next(steps) == step:
+        if event in ("call", "c_return") and next(steps) == step:
             handler()
 
     sys.setprofile(profile)
@@ -135,6 +134,58 @@ def test_ctrl_c_at_any_step_leaves_no_job():
         except EOFError:
             break
     assert step > 20
+
+
+def use_and_drop(use):
+    large = ["head", "-c", "100000", "/dev/zero"]
+    if use == "large replies":
+        pinfold.run(large)
+        pinfold.run(large, on_stdout=len)
+    elif use == "iteration":
+        next(iter(pinfold.start(["echo"], live=True)))
+    elif use == "callback":
+        pinfold.start(["echo"], on_stdout=len).wait()
+    else:
+        pinfold.Runner().jobs()
+
+
+@pytest.mark.parametrize("use", ["large replies", "iteration", "callback", "runner"])
+@in_new_host
+def test_ctrl_c_at_any_step_is_never_swallowed(use):
+    def handler():
+        pressed.append(step)
+        raise KeyboardInterrupt
+
+    pressed, caught = [], []
+    use_and_drop(use)
+    pinfold.run(["sleep", "0.05"])  # This imports what a long wait needs.
+    for step in itertools.count(0, 2):
+        try:
+            interrupt_at(step, handler)
+            use_and_drop(use)
+            sys.setprofile(None)
+            break
+        except KeyboardInterrupt:
+            caught.append(step)
+    assert caught == pressed
+    assert step > 20
+
+
+@in_new_host
+def test_ctrl_c_at_any_step_of_progress_loses_nothing():
+    with pinfold.start("while read line; do echo $line; done", stdin="pipe") as job:
+        job.progress(0)
+        for step in itertools.count():
+            job.write(f"line{step}\n")
+            job.wait_for(f"line{step}\n")
+            try:
+                interrupt_at(step)
+                job.progress(0)
+                break
+            except KeyboardInterrupt:
+                assert job.progress(0).text.split() == [f"line{step}"]
+        sys.setprofile(None)
+        assert step > 20
 
 
 @pytest.mark.parametrize("handler_reads", [False, True])
@@ -231,3 +282,24 @@ async def test_asyncio_timeout_ends_only_its_own_job():
         assert not tree_is_gone()
     assert tree_is_gone()
     assert not Path("late").exists()
+
+
+@pytest.mark.parametrize("call", ["run", "with"])
+@on_a_loop
+async def test_anyio_cancel_waits_without_spinning(call, monkeypatch):
+    async def cancel_when_up():
+        await tree_is_up()
+        monkeypatch.setattr(loop, "_run_once", lambda: turns.append(run_once()))
+        scope.cancel()
+
+    loop, turns = asyncio.get_running_loop(), []
+    run_once, canceller = loop._run_once, asyncio.create_task(cancel_when_up())
+    with anyio.CancelScope() as scope:
+        if call == "run":
+            await pinfold.aio.run(DEAF_TREE, grace=0.3)
+        async with pinfold.aio.start(DEAF_TREE, grace=0.3) as job:
+            await job.wait()
+    await canceller
+    assert scope.cancelled_caught
+    assert tree_is_gone()
+    assert len(turns) < 50

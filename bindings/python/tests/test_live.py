@@ -6,7 +6,7 @@ import itertools
 import threading
 import time
 import weakref
-from concurrent.futures import ThreadPoolExecutor
+from concurrent.futures import ThreadPoolExecutor, wait
 
 import pytest
 from hosts import TREE, descriptors, in_new_host, is_gone, on_a_loop, tree_is_gone, until
@@ -15,6 +15,9 @@ import pinfold
 
 LINES = [f"{n}\n" for n in range(1, 100_001)]
 SEQ = ["seq", str(len(LINES))]
+# More than a wait may set aside.
+FLOOD_BYTES = 80_000_000
+FLOOD = ["head", "-c", str(FLOOD_BYTES), "/dev/zero"]
 
 
 def fail(_):
@@ -201,14 +204,84 @@ def test_wait_without_reading_keeps_the_output_for_later():
 
 
 def test_wait_without_reading_says_when_it_dropped_output():
-    with pinfold.start("head -c 40000000 /dev/zero", live=True, encoding="bytes") as job:
-        assert job.wait(20).stdout_bytes == 40_000_000
+    with pinfold.start(FLOOD, live=True, encoding="bytes") as job:
+        assert job.wait().stdout_bytes == FLOOD_BYTES
         with pytest.raises(pinfold.OutputDroppedError):
-            list(job)
+            sum(map(len, job.output()))
+
+
+def test_timed_waits_inside_a_loop_drop_nothing():
+    total = 0
+    with pinfold.start(FLOOD, live=True, encoding="bytes") as job:
+        for turn, data in enumerate(job.output()):
+            total += len(data)
+            if turn < 3:
+                with pytest.raises(TimeoutError):
+                    job.wait(0.2)
+    assert total == FLOOD_BYTES
+
+
+def test_wait_inside_a_loop_ends():
+    lines = []
+    with pinfold.start(["seq", "500000"], live=True, live_format="lines", timeout=20) as job:
+        for line in job.output():
+            assert lines or job.wait().ok
+            lines.append(line)
+    assert len(lines) == 500_000
+
+
+def test_wait_is_held_back_by_a_reader_until_that_leaves():
+    with ThreadPoolExecutor() as pool, pinfold.start(FLOOD, live=True, timeout=20) as job:
+        for _ in job:
+            waiting = pool.submit(job.wait)
+            assert not wait([waiting], 0.3).done
+            break
+        assert waiting.result().ok
+
+
+@on_a_loop
+async def test_awaited_wait_is_held_back_by_a_reader_until_that_leaves():
+    async with pinfold.aio.start(FLOOD, live=True, timeout=20) as job:
+        async for _ in job:
+            waiting = asyncio.create_task(job.wait())
+            assert not (await asyncio.wait([waiting], timeout=0.3))[0]
+            break
+        assert (await waiting).ok
+
+
+def test_reader_that_starts_late_gets_all_that_a_thread_writes():
+    def feed():
+        job.write(bytes(40_000_000))
+        job.close_stdin()
+
+    options = {"stdin": "pipe", "live": True, "encoding": "bytes"}
+    with ThreadPoolExecutor() as pool, pinfold.start(["cat"], **options) as job:
+        wait([pool.submit(feed)], 0.3)
+        assert sum(map(len, job.output())) == 40_000_000
+
+
+@on_a_loop
+async def test_awaited_write_needs_no_reader_to_finish():
+    async with pinfold.aio.start(["cat"], stdin="pipe", live=True, encoding="bytes") as job:
+        await job.write(bytes(24 << 20))
+        await job.close_stdin()
+        assert sum([len(data) async for data in job.output()]) == 24 << 20
+
+
+def test_callback_can_wait_for_its_own_job():
+    def wait_once(data):
+        sizes.append(len(data))
+        assert len(sizes) > 1 or job.wait().ok
+
+    sizes = []
+    job = pinfold.start("read go; head -c 8000000 /dev/zero", stdin="pipe", on_stdout=wait_once)
+    job.write("\n")
+    assert job.wait(20).ok
+    assert sum(sizes) == 8_000_000
 
 
 def test_write_needs_no_reader_to_finish():
-    data = b"x" * 3_000_000
+    data = b"x" * (24 << 20)
     with pinfold.start(["cat"], stdin="pipe", live=True, encoding="bytes") as job:
         job.write(data)
         job.close_stdin()

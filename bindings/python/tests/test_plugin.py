@@ -84,3 +84,10 @@ async def test_close_ends_open_calls():
     assert tree_is_gone()
     with pytest.raises(pinfold.ClosedError):
         await task
+
+
+def test_plugin_that_ships_is_loaded_by_name_and_called_in_a_directory():
+    os.mkdir("inner")
+    with pinfold.load_plugin("bash", SHELL) as plugin:
+        answer = plugin.call("bash", {"command": "pwd"}, cwd=Path("inner"))
+    assert answer["stdout"] == f"{Path('inner').resolve()}\n"

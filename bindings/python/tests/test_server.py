@@ -2,10 +2,11 @@
 
 import asyncio
 import os
+import resource
 import signal
 
 import pytest
-from hosts import TRANSPORT, TREE, in_new_host, on_a_loop, tree_is_gone, tree_is_up, until
+from hosts import TRANSPORT, TREE, in_new_host, is_gone, on_a_loop, tree_is_gone, tree_is_up, until
 
 import pinfold
 from pinfold import _session
@@ -39,3 +40,28 @@ async def test_run_is_lost_and_not_started_again():
     assert (await running).outcome == "lost"
     until(tree_is_gone)
     assert (await pinfold.aio.run("cat starts")).stdout == "once\n"
+
+
+@in_new_host
+def test_shell_is_never_reset_silently():
+    with pinfold.Shell() as shell:
+        job = shell.start("sleep 50")
+        kill_server()
+        progress = job.progress()
+        assert (progress.state, progress.result.outcome) == ("ended", "lost")
+        assert "lost" in progress.render()
+        assert job.processes() == shell.jobs() == []
+        with pytest.raises(pinfold.ClosedError, match="Shell"):
+            shell.run("true")
+
+
+@in_new_host
+def test_replaced_server_stays_for_its_jobs_alone():
+    job, first = pinfold.start(TREE), _session.current()
+    job.wait_for("ready")
+    resource.setrlimit(resource.RLIMIT_NOFILE, (200, 200))
+    assert pinfold.run("ulimit -n").stdout == "200\n"
+    assert not tree_is_gone()
+    assert job.stop().cleanup == "verified"
+    del job
+    until(lambda: is_gone(first._server.pid))

@@ -1,11 +1,15 @@
 """Python's own types, on the way in and out."""
 
 import asyncio
+import inspect
+import io
 import os
 import pickle
 import re
 import signal
+import subprocess
 from datetime import timedelta
+from functools import partial
 from pathlib import Path
 from unittest import mock
 
@@ -37,6 +41,7 @@ def test_result_is_pickled_whole(size, encoding):
     copy = pickle.loads(pickle.dumps(result))
     assert copy == result
     assert (len(copy.stdout), copy.leftovers[0].name) == (size, "sleep")
+    assert copy.leftovers[0].command == "sleep 50"
     assert (copy.usage, copy.render()) == (result.usage, result.render())
 
 
@@ -97,6 +102,31 @@ def test_missing_directory_is_named_as_python_names_it():
     assert missing.value.filename == "/no-such-é"
 
 
+def test_paths_that_are_not_utf8_come_back_as_they_went():
+    with pytest.raises(FileNotFoundError) as missing:
+        pinfold.run("true", cwd="/no-such-\udce9")
+    assert missing.value.filename == "/no-such-\udce9"
+    result = pinfold.run("echo hi", spill="log-\udce9")
+    assert Path(result.spill.path).read_text() == "hi\n"
+    assert result.render().startswith("hi")
+
+
+def test_text_going_in_takes_the_jobs_encoding():
+    assert pinfold.run("od -An -tx1", input="é", encoding="latin-1").stdout.split() == ["e9"]
+    with pinfold.start(["cat"], stdin="pipe", encoding="latin-1") as job:
+        job.write("é")
+        job.write("é".encode())
+        job.close_stdin()
+        assert job.wait().stdout == "éÃ©"
+
+
+def test_render_is_bounded_unless_that_is_lifted():
+    result = pinfold.run(["seq", "50000"])
+    assert 25_000 < len(result.render()) <= 30_000
+    assert len(result.render(max_bytes=1000)) <= 1000
+    assert result.render(max_bytes=None).startswith(result.stdout)
+
+
 def test_native_types_are_taken():
     result = pinfold.run((Path("/bin/cat"),), input=bytearray(b"hi"), timeout=timedelta(minutes=1))
     assert result.stdout == "hi"
@@ -134,3 +164,29 @@ def test_unreadable_request_fails_alone(fault):
         with pytest.raises(ValueError):
             asyncio.run(pinfold.aio.run("true", env=env))
         assert not is_gone(bystander.pid)
+
+
+@pytest.mark.parametrize(
+    ("options", "advice"),
+    [
+        ({"shell": True}, "a string runs in a shell"),
+        ({"stdout": subprocess.PIPE}, 'stdout="pipe"'),
+        ({"stderr": subprocess.STDOUT}, "merge=True"),
+        ({"stdin": subprocess.DEVNULL}, 'stdin="null"'),
+        ({"preexec_fn": os.setsid}, "max_memory_bytes"),
+        ({"stdin": io.BytesIO()}, "input="),
+        ({"timeout_ms": 5}, "timeout, in seconds"),
+    ],
+)
+def test_subprocess_habit_gets_advice(options, advice):
+    for call in (pinfold.Runner, partial(pinfold.run, "touch started")):
+        with pytest.raises(TypeError, match=advice):
+            call(**options)
+    assert not Path("started").exists()
+
+
+def test_every_keyword_of_subprocess_is_an_option_or_gets_advice():
+    keywords = {*inspect.signature(subprocess.Popen).parameters, "capture_output"}
+    for keyword in keywords - set(pinfold.Options.__annotations__):
+        with pytest.raises(TypeError, match=f"{keyword} is not an option of pinfold: ."):
+            pinfold.run("true", **{keyword: True})

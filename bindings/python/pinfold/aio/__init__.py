@@ -3,6 +3,16 @@
 from .._result import Result
 from ._job import Job
 from ._plugin import Plugin, load_plugin
-from ._runner import Runner, capabilities, run, start
+from ._runner import Runner, Shell, capabilities, run, start
 
-__all__ = ["Job", "Plugin", "Result", "Runner", "capabilities", "load_plugin", "run", "start"]
+__all__ = [
+    "Job",
+    "Plugin",
+    "Result",
+    "Runner",
+    "Shell",
+    "capabilities",
+    "load_plugin",
+    "run",
+    "start",
+]

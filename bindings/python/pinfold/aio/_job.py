@@ -2,77 +2,107 @@
 
 from __future__ import annotations
 
-import asyncio
 from collections.abc import AsyncIterator
 from operator import attrgetter
 from typing import TYPE_CHECKING, Any
 
-from .._feed import Chunk, Piece, Wait
-from .._handle import Handle, Match, Output, deadline_after, to_match, to_output
-from .._result import Result
-from .._scope import Launch, Scope
-from .._wire import to_bytes, unwrap
-from ._live import Iteration, Pump, call_callbacks, in_callback
+from .._feed import Chunk, Piece
+from .._handle import (
+    BaseJob,
+    Handle,
+    deadline_after,
+    known_job,
+    stop_members,
+    wait_for_members,
+    write_request,
+)
+from .._views import to_match, to_output, to_processes, to_screen
+from .._wire import dump_given, error_kind, unwrap
+from ._live import Callbacks, Iteration, call_callbacks, has_other_reader, in_callback
 from ._request import request, request_in, undo
 
 if TYPE_CHECKING:
     from re import Pattern
+    from types import EllipsisType
 
     from typing_extensions import Self
 
     from .._options import Data, Seconds
-    from .._session import Session
+    from .._result import Result
+    from .._scope import Scope
+    from .._spec import Launch
+    from .._views import Match, Output, Process, Progress, Screen
     from .._wire import Reply
 
 
-class Job:
+class Job(BaseJob):
     """As `pinfold.Job`, with calls to await. Its callbacks run on the loop that started it."""
 
-    def __init__(self, session: Session, reply: Reply, launch: Launch) -> None:
-        self._handle = Handle(session, reply, launch)
-        self._check = launch.check
-        self._pump = Pump(self._handle, launch) if launch.callbacks else None
-
-    @property
-    def pid(self) -> int | None:
-        """The command's own process id, or None if the job was closed or lost as it started."""
-        return self._handle.pid
+    def __init__(self, scope: Scope, handle: Handle) -> None:
+        super().__init__(scope, handle)
+        self._callbacks = Callbacks(handle) if handle.callbacks else None
 
     async def wait(self, timeout: Seconds | None = None) -> Result:
-        """Return the result when the job has ended and every callback has returned.
-
-        TimeoutError, like a cancel, leaves the job running.
-        """
-        members, deadline = self._handle.timeout_members(timeout), deadline_after(timeout)
+        """As `pinfold.Job.wait`. A cancel leaves the job running."""
+        members, deadline = dump_given(timeout=timeout), deadline_after(timeout)
         result = self._handle.take_result(await self._wait("job.wait", members))
-        if self._pump is not None:
-            await self._pump.join(deadline)
+        if self._callbacks is not None:
+            await self._callbacks.join(deadline)
         return result.check() if self._check else result
 
     async def stop(self, signal: str | int | None = None, grace: Seconds | None = None) -> Result:
         """End the job, and what it kept, and return the result when all of it is gone."""
-        members = self._handle.stop_members(signal, grace)
-        result = self._handle.take_result(await self._wait("job.stop", members))
+        members = stop_members(signal, grace)
+        result = self._handle.take_result(await self._request("job.stop", members))
         # Callbacks that stop each other's jobs would wait for each other.
-        if self._pump is not None and not in_callback():
-            await self._pump.join()
+        if self._callbacks is not None and not in_callback():
+            await self._callbacks.join()
         return result
 
     async def signal(self, signal: str | int) -> None:
         """Send a signal, by name or number, to every process of the job."""
-        unwrap(await self._request("job.signal", self._handle.signal_members(signal)))
+        unwrap(await self._request("job.signal", dump_given(signal=signal)))
 
     async def set_timeout(self, timeout: Seconds | None) -> None:
         """Move the deadline to this long from now, or lift it with None."""
-        unwrap(await self._request("job.set_timeout", self._handle.timeout_members(timeout)))
+        unwrap(await self._request("job.set_timeout", dump_given(timeout=timeout)))
 
     async def write(self, data: Data, fd: int = 0) -> None:
-        """Write to stdin, given `stdin="pipe"`, or to an extra pipe, until it has taken all."""
-        unwrap(await self._wait("job.write", self._handle.fd_members(fd), to_bytes(data, "data")))
+        """Write to the terminal, to stdin if it is a "pipe", or to an extra pipe."""
+        unwrap(await self._request("job.write", *write_request(data, fd)))
 
     async def close_stdin(self, fd: int = 0) -> None:
-        """Close stdin, or an extra pipe, after the earlier writes."""
-        unwrap(await self._wait("job.close_input", self._handle.fd_members(fd)))
+        """End the input, or an extra pipe, after the earlier writes."""
+        unwrap(await self._request("job.close_input", dump_given(fd=fd)))
+
+    async def press(self, *keys: str) -> None:
+        """Press keys on the terminal, such as "ctrl+c", "up" and "enter"."""
+        unwrap(await self._request("job.press", dump_given(keys=keys)))
+
+    async def resize(self, cols: int, rows: int) -> None:
+        """Change the terminal's size."""
+        unwrap(await self._request("job.resize", dump_given(cols=cols, rows=rows)))
+
+    async def screen(self) -> Screen:
+        """Return what a person would see on the terminal, also after the end."""
+        return to_screen(await self._request("job.screen"))
+
+    async def processes(self) -> list[Process]:
+        """Return the job's live processes."""
+        return to_processes(await self._request("job.processes"))
+
+    async def progress(
+        self, wait: Seconds | EllipsisType = ..., max_bytes: int | EllipsisType | None = ...
+    ) -> Progress:
+        """As `pinfold.Job.progress`. After a cancel, the next call has that call's text too."""
+        members = self._handle.progress_members(wait, max_bytes)
+        try:
+            if self._callbacks is not None:
+                self._callbacks.raise_error()
+            return self._handle.take_progress(await self._wait("job.progress", members))
+        except BaseException:
+            self._handle.lost_progress = True
+            raise
 
     async def wait_for(
         self,
@@ -81,20 +111,15 @@ class Job:
         *,
         cursor: int = 0,
     ) -> Match:
-        """Wait until the output after `cursor` holds a text or matches a pattern.
-
-        It raises TimeoutError, or OutputEndedError, and leaves the job as it is.
-        """
-        members = self._handle.wait_for_members(text, timeout, cursor)
-        reply = await self._wait("job.wait_for", members)
-        if self._pump is not None:
-            self._pump.raise_error()
+        """As `pinfold.Job.wait_for`."""
+        reply = await self._wait("job.wait_for", wait_for_members(text, timeout, cursor))
+        if self._callbacks is not None:
+            self._callbacks.raise_error()
         return to_match(reply)
 
     async def read(self, cursor: int = 0) -> Output:
         """Return the recent output after `cursor`, without waiting for more."""
-        reply = await self._request("job.read", self._handle.cursor_members(cursor))
-        return to_output(reply, cursor)
+        return to_output(await self._request("job.read", dump_given(cursor=cursor)), cursor)
 
     def __aiter__(self) -> AsyncIterator[Chunk]:
         """Iterate over the live output, from where the last iteration left off."""
@@ -108,49 +133,47 @@ class Job:
         return self
 
     async def __aexit__(self, *exception: object) -> None:
-        handle = self._handle
-        if handle.session.is_ours() and not handle.session.closed:
-            if not handle.is_gone():
-                handle.take_result(await self._wait("job.stop", handle.member))
-            if self._pump is not None and not self._pump.is_reported:
-                await self._pump.join()
+        handle, callbacks = self._handle, self._callbacks
+        if handle.needs_stop():
+            handle.take_result(await self._request("job.stop"))
+        if callbacks is not None and handle.session.is_reachable() and not callbacks.is_reported:
+            await callbacks.join()
 
-    def __del__(self) -> None:
-        if getattr(self, "_pump", None) is not None:
-            self._handle.abandon()
+    async def _request(self, op: str, members: str = "", body: bytes = b"") -> Reply:
+        return await request(self._handle.session, op, self._handle.member + members, body)
 
-    def __repr__(self) -> str:
-        return f"<pinfold.aio.Job pid={self.pid}>"
-
-    async def _request(self, op: str, members: str, body: bytes = b"") -> Reply:
-        return await request(self._handle.session, op, members, body)
-
-    async def _wait(self, op: str, members: str, body: bytes = b"") -> Reply:
-        """Make a request that the job may only answer once its live output has been read."""
-        feeds = [] if self._handle.live is None else [self._handle.live]
-        if self._pump is not None and self._pump.is_calling():
-            feeds.append(self._pump.feed)
-        if not feeds:
-            return await self._request(op, members, body)
-        wait = Wait(feeds, asyncio.current_task())
-        try:
-            return await request(self._handle.session, op, members, body, wait.begin)
-        finally:
-            wait.end()
+    async def _wait(self, op: str, members: str) -> Reply:
+        """Make a request that the job may only answer once its live output is out of the way."""
+        unread = self._handle.unread_member(
+            has_other_reader=has_other_reader(self._handle.live),
+            in_own_callback=self._callbacks is not None and self._callbacks.is_calling(),
+        )
+        return await self._request(op, members + unread)
 
 
 async def run_with_callbacks(scope: Scope, launch: Launch) -> Result:
     """Run a command, and call its callbacks in this task."""
     session, reply = await request_in(scope, "start", launch.members, launch.input)
     handle = Handle(session, reply, launch)
-    feed = handle.callback_feed(launch)
     try:
-        await call_callbacks(feed, launch)
+        await call_callbacks(handle)
         return handle.take_result(await request(session, "job.wait", handle.member))
     except GeneratorExit:
-        handle.stop_soon()  # The task is being destroyed, and can't wait.
+        session.post("job.stop", handle.member)  # The task is being destroyed, and can't wait.
         raise
     except BaseException:
-        feed.discard()
-        await undo(session, reply[0]["id"], "start")
+        await undo(session, "start", reply[0]["id"])
         raise
+
+
+async def list_jobs(scope: Scope) -> list[Job]:
+    jobs = []
+    for session, runner in scope.places():
+        for listed in unwrap(await request(session, "runner.jobs", runner))["jobs"] or ():
+            if (job := known_job(scope, session, listed)) is None:
+                reply = await request(session, "job.open", runner + dump_given(number=listed["id"]))
+                if error_kind(reply) == "closed":
+                    continue  # It has ended meanwhile.
+                job = Job(scope, Handle(session, reply, listed))
+            jobs.append(job)
+    return jobs

@@ -6,7 +6,7 @@ from collections.abc import Callable, Mapping
 from typing import TYPE_CHECKING, Any
 
 from .._plugin import AuditEvent, PluginHandle, load_members, to_answer, to_events
-from .._runner import DEFAULT_SCOPE
+from .._scope import DEFAULT_SCOPE
 from ._opening import Opening
 from ._request import request, request_in
 
@@ -24,9 +24,11 @@ class Plugin:
         self._on_audit = on_audit
         self.tools = handle.tools
 
-    async def call(self, tool: str, arguments: Mapping[str, Any] | None = None) -> Any:
+    async def call(
+        self, tool: str, arguments: Mapping[str, Any] | None = None, *, cwd: OsText | None = None
+    ) -> Any:
         """Call a tool, and return its JSON result. A cancel ends its jobs and then propagates."""
-        members, body = self._handle.call_request(tool, arguments)
+        members, body = self._handle.call_request(tool, arguments, cwd)
         try:
             reply = await request(self._handle.session, "plugin.call", members, body)
         except GeneratorExit:
@@ -43,9 +45,8 @@ class Plugin:
         try:
             await self._audit()
         finally:
-            if handle.is_reachable():
+            if handle.session.is_reachable():
                 await request(handle.session, "plugin.close", handle.member)
-                handle.session.let_go(handle.id)
 
     async def __aenter__(self) -> Self:
         return self
@@ -55,7 +56,7 @@ class Plugin:
 
     async def _audit(self) -> None:
         handle = self._handle
-        if self._on_audit is not None and handle.is_reachable():
+        if self._on_audit is not None and handle.session.is_reachable():
             for event in to_events(await request(handle.session, "plugin.audit", handle.member)):
                 returned = self._on_audit(event)
                 if hasattr(returned, "__await__"):

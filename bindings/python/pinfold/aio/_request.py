@@ -5,19 +5,22 @@ from __future__ import annotations
 import asyncio
 import os
 import sys
-from contextlib import suppress
+from contextlib import nullcontext, suppress
 from typing import TYPE_CHECKING
 from weakref import WeakValueDictionary
 
-from .. import _session
-from .._blocking import UNDO, cancel, forget_handle, require_ours
+from .._blocking import UNCANCELABLE, UNDO
+from .._interrupts import handles_signals
 from .._library import LibrarySession, Mailbox
-from .._scope import ATTEMPTS, Scope, needs_new_server
-from .._wire import frame, new_id
+from .._scope import ATTEMPTS, Scope
+from .._wire import error_kind, new_id
 
 if TYPE_CHECKING:
-    from .._session import Session
-    from .._wire import Reply, Step
+    from .._transport import Session
+    from .._wire import Deliver, Reply
+
+# A cancel waits for these, since they have processes to end. The rest leave nothing behind.
+_CLEANS_UP = frozenset((*UNCANCELABLE, *UNDO, "run", "shell.call", "plugin.call"))
 
 
 class _LoopInbox:
@@ -65,87 +68,77 @@ def _loop_inbox(loop: asyncio.AbstractEventLoop, session: Session) -> _LoopInbox
     return inbox
 
 
-class Signal:
-    """An event with a value, which one task can await again after being cancelled."""
-
-    def __init__(self) -> None:
-        self.loop = asyncio.get_running_loop()
-        self.reply: Reply | None = None
-        self._is_set = False
-        self._future: asyncio.Future[None] | None = None
-
-    def set(self, reply: Reply | None = None) -> None:
-        self.reply, self._is_set = reply, True
-        if self._future is not None and not self._future.done():
-            self._future.set_result(None)
-
-    def set_from_thread(self, reply: Reply | None = None) -> None:
-        with suppress(RuntimeError):  # The loop is closed, so nobody waits.
-            self.loop.call_soon_threadsafe(self.set, reply)
-
-    async def wait(self) -> None:
-        if not self._is_set:
-            self._future = self.loop.create_future()
-            await self._future
-
-    async def wait_despite_cancels(self) -> None:
-        while not self._is_set:
+async def _despite_cancels(answer: asyncio.Future[Reply]) -> None:
+    # anyio cancels again on every turn of the loop, which would spin, unless it is told to stop.
+    anyio = sys.modules.get("anyio")
+    with anyio.CancelScope(shield=True) if anyio else nullcontext():
+        while not answer.done():
             with suppress(asyncio.CancelledError):
-                await self.wait()
+                await asyncio.shield(answer)
 
 
 async def request(
-    session: Session, op: str, members: str = "", body: bytes = b"", before_wait: Step | None = None
+    session: Session, op: str, members: str = "", body: bytes = b"", keep: Deliver | None = None
 ) -> Reply:
-    """`before_wait` is called unless the reply comes at once."""
-    require_ours(session)
-    request_id = new_id()
-    message = frame(request_id, op, members)
-    answer = Signal()
-    inbox = _loop_inbox(answer.loop, session)
+    """`keep` gets the reply even if it comes after a cancel."""
+    session.require_ours()
+    loop, request_id = asyncio.get_running_loop(), new_id()
+    # A cancel ends `wake`, and leaves `answer` to wait for.
+    wake: asyncio.Future[None] = loop.create_future()
+    answer: asyncio.Future[Reply] = loop.create_future()
+
+    def deliver(reply: Reply) -> None:
+        if keep is not None:
+            keep(reply)
+        if not answer.done():
+            answer.set_result(reply)
+        if not wake.done():
+            wake.set_result(None)
+
+    def deliver_from_thread(reply: Reply) -> None:
+        with suppress(RuntimeError):  # The loop is closed, so nobody waits.
+            loop.call_soon_threadsafe(deliver, reply)
+
+    inbox = _loop_inbox(loop, session)
     try:
         if inbox is None:
-            session.submit(request_id, op, message, body, answer.set_from_thread)
+            session.submit(request_id, op, members, body, deliver_from_thread)
         else:
-            inbox.mailbox.submit(request_id, op, message, body, answer.set)
-            if before_wait:
-                inbox.mailbox.deliver_all(0)
-        if before_wait and answer.reply is None:
-            before_wait()
-        elif before_wait:
-            await asyncio.sleep(0)  # Or a loop of writes would starve the other tasks.
-        await answer.wait()
+            inbox.mailbox.submit(request_id, op, members, body, deliver)
+        await wake
     except asyncio.CancelledError:
-        cancel(session, request_id, op)
-        if op != "job.next":  # It leaves nothing to clean up, and its piece can be asked for again.
-            await answer.wait_despite_cancels()
-        if op in UNDO:
-            await undo(session, request_id, op)
+        if op not in UNCANCELABLE:
+            session.post("cancel", f',"target":{request_id}')
+        if op in _CLEANS_UP:
+            await _despite_cancels(answer)
+            await undo(session, op, request_id)
         raise
     except BaseException:
         # The task is being destroyed, or the loop is stopping, so there is no way to wait.
-        cancel(session, request_id, op, will_undo=False)
+        if op == "start" or op not in UNCANCELABLE:
+            session.post("cancel", f',"target":{request_id}')
         raise
-    assert answer.reply is not None
-    return answer.reply
+    if session.closed and op not in UNCANCELABLE - {"start"} and not handles_signals():
+        # A task on a daemon thread that is caught by the host's exit prints no traceback.
+        await loop.create_future()
+    return answer.result()
 
 
-async def undo(session: Session, request_id: int, op: str) -> None:
-    opposite, key = UNDO[op]
-    try:
-        await request(session, opposite, f',"{key}":{request_id}')
-    finally:
-        forget_handle(session, request_id, op)
+async def undo(session: Session, op: str, request_id: int) -> None:
+    """Take back the handle that a request made. The caller has an exception to raise already."""
+    key, *opposites = UNDO.get(op, ("",))
+    for opposite in opposites:
+        with suppress(asyncio.CancelledError):
+            await request(session, opposite, f',"{key}":{request_id}')
 
 
 async def request_in(
     scope: Scope, op: str, members: str = "", data: bytes = b""
 ) -> tuple[Session, Reply]:
     """As `Scope.request`."""
-    session, attempts = _session.current(), ATTEMPTS
+    session, attempts = scope.session(), ATTEMPTS
     while True:
         reply = await request(session, op, *scope.address(session, members, data))
-        attempts -= 1
-        if not (attempts and needs_new_server(reply)):
+        if not (attempts and error_kind(reply) == "host_changed"):
             return session, reply
-        session = _session.replace(session)
+        session, attempts = scope.session(session), attempts - 1

@@ -1,14 +1,23 @@
-"""The Runner for asyncio, and the default one."""
+"""The Runner and the Shell for asyncio, and the default Runner."""
 
 from __future__ import annotations
 
 import asyncio
-from typing import TYPE_CHECKING
+from collections.abc import Mapping
+from typing import TYPE_CHECKING, Any
 
-from .._result import Capabilities, Result
-from .._runner import DEFAULT_SCOPE
-from .._scope import Scope, to_capabilities
-from ._job import Job, run_with_callbacks
+from .._handle import Handle
+from .._result import Capabilities, Result, Tool
+from .._scope import (
+    DEFAULT_SCOPE,
+    Scope,
+    ShellScope,
+    dump_call,
+    to_capabilities,
+    to_result,
+    to_text,
+)
+from ._job import Job, list_jobs, run_with_callbacks
 from ._opening import Opening
 from ._request import request, request_in
 
@@ -32,14 +41,18 @@ class Runner:
         """As `pinfold.aio.start`, with this Runner's defaults."""
         return Opening(_start(self._scope, command, options))
 
+    async def jobs(self) -> list[Job]:
+        """Return the jobs that run or keep processes, those of `run` too."""
+        return await list_jobs(self._scope)
+
     async def capabilities(self) -> Capabilities:
         """As `pinfold.aio.capabilities`, with this Runner's keeper."""
         return to_capabilities(*await request_in(self._scope, "capabilities"))
 
     async def close(self) -> None:
         """End the Runner's jobs, kept ones too, and return when they are gone."""
-        cancelled = None
-        for session, members in self._scope.begin_close():
+        self._scope.closed, cancelled = True, None
+        for session, members in self._scope.places():
             try:
                 await request(session, "runner.close", members)
             except asyncio.CancelledError as error:
@@ -54,6 +67,30 @@ class Runner:
         await self.close()
 
 
+class Shell(Runner):
+    """As `pinfold.Shell`. Any loop may use it."""
+
+    _scope: ShellScope
+
+    def __init__(self, **defaults: Unpack[Options]) -> None:
+        self._scope = ShellScope(defaults)
+
+    @property
+    def cwd(self) -> str:
+        """The directory in which the next command starts."""
+        return self._scope.cwd()
+
+    @property
+    def tools(self) -> list[Tool]:
+        """The tools that let a model use this Shell through `call`."""
+        return self._scope.tools()
+
+    async def call(self, tool: str, arguments: Mapping[str, Any] | None = None) -> str:
+        """As `pinfold.Shell.call`. A cancel stops the command that the call started."""
+        self._scope.note_job()
+        return to_text(*await request_in(self._scope, "shell.call", *dump_call(tool, arguments)))
+
+
 async def run(command: Command, **options: Unpack[Options]) -> Result:
     """As `pinfold.run`. A cancel finishes the cleanup and then propagates."""
     return await _run(DEFAULT_SCOPE, command, options)
@@ -65,7 +102,7 @@ def start(command: Command, **options: Unpack[StartOptions]) -> Opening[Job]:
 
 
 async def capabilities() -> Capabilities:
-    """Probe how commands are contained on this system."""
+    """Probe how commands are contained and confined on this system."""
     return to_capabilities(*await request_in(DEFAULT_SCOPE, "capabilities"))
 
 
@@ -74,14 +111,12 @@ async def _run(scope: Scope, command: Command, options: Options) -> Result:
     if launch.callbacks:
         result = await run_with_callbacks(scope, launch)
     else:
-        result = Result((await request_in(scope, "run", launch.members, launch.input))[1])
-    if result.cleanup == "kept":
-        scope.has_jobs = True
-    return result.check() if launch.check else result
+        result = to_result(*await request_in(scope, "run", launch.members, launch.input))
+    return scope.finish_run(result, launch)
 
 
 async def _start(scope: Scope, command: Command, options: StartOptions) -> Job:
     launch = scope.launch("start", command, options)
-    session, reply = await request_in(scope, "start", launch.members, launch.input)
-    scope.has_jobs = True
-    return Job(session, reply, launch)
+    return Job(
+        scope, Handle(*await request_in(scope, "start", launch.members, launch.input), launch)
+    )

@@ -19,6 +19,7 @@ ERROR_KINDS = [
     (pinfold.KeeperError, "keeper"),
     (pinfold.UnsupportedError, "unsupported"),
     (pinfold.OutputEndedError, "ended"),
+    (pinfold.OutputDroppedError, "overflow"),
     (TimeoutError, "timeout"),
     (TypeError, "type"),
     (ValueError, "invalid"),
@@ -26,8 +27,9 @@ ERROR_KINDS = [
 PLAIN_FIELDS = [
     *("outcome", "ok", "pid", "exit_code", "signal", "signal_number", "truncated"),
     *("stdout_bytes", "stdout_lines", "stdout_truncated", "containment", "mechanism"),
-    *("stderr_bytes", "stderr_lines", "stderr_truncated", "cleanup"),
+    *("stderr_bytes", "stderr_lines", "stderr_truncated", "cleanup", "sandbox"),
 ]
+NOT_ARGUMENTS = ("id", "op", "job", "runner", "unread")
 LENGTHS = struct.Struct("<II")
 
 
@@ -38,10 +40,12 @@ def connect():
 
 
 def parse(text):
-    def raw_bytes(fields):
+    def native(fields):
+        if list(fields) == ["fd"]:
+            return fields["fd"]
         return base64.b64decode(fields["base64"]) if list(fields) == ["base64"] else fields
 
-    return json.loads(text, object_hook=raw_bytes)
+    return json.loads(text, object_hook=native)
 
 
 def keywords(fields, body=b""):
@@ -52,18 +56,15 @@ def keywords(fields, body=b""):
                 value = float(value) / 1000
             name = name.removesuffix("_ms")
         elif name == "input":
-            value = text_if_it_is(body)
+            value = to_text(body) if value == "text" else body
         elif name == "extra_pipes":
             value = {int(fd): use for fd, use in value.items()}
         options[name] = value
     return options
 
 
-def text_if_it_is(data):
-    try:
-        return data.decode()
-    except UnicodeDecodeError:
-        return data
+def to_text(data):
+    return data.decode(errors="surrogateescape")
 
 
 def to_bytes(data):
@@ -78,7 +79,7 @@ class Calls:
         self.handles, self.iterators, self.last_result = {}, {}, None
 
     def make(self, request, body):
-        fields = {k: v for k, v in request.items() if k not in ("id", "op", "job", "runner")}
+        fields = {k: v for k, v in request.items() if k not in NOT_ARGUMENTS}
         runner = self.handles.get(request.get("runner"), self.api)
         job = self.handles.get(request.get("job"))
         match request["op"]:
@@ -88,14 +89,26 @@ class Calls:
                 return getattr(runner, op)(command, **options)
             case "runner.open":
                 return self.api.Runner(**keywords(request["spec"]))
+            case "shell.open":
+                return self.api.Shell(**keywords(request.get("spec", {})))
+            case "shell.cwd":
+                return os.fsencode(runner.cwd)
+            case "shell.tools":
+                return {"tools": [dict(tool) for tool in runner.tools]}
+            case "shell.call":
+                return runner.call(request["tool"], json.loads(body or "{}"))
+            case "runner.jobs":
+                return runner.jobs()
             case "runner.close":
                 return runner.close()
             case "capabilities":
                 return runner.capabilities()
             case "render":
-                return self.last_result.render()
+                return self.last_result.render(**fields)
             case "job.write":
-                return job.write(text_if_it_is(body), **fields)
+                return job.write(to_text(body) if fields.pop("text", False) else body, **fields)
+            case "job.press":
+                return job.press(*fields["keys"])
             case "job.close_input":
                 return job.close_stdin(**fields)
             case "job.wait_for":
@@ -124,7 +137,7 @@ class Calls:
                 self.last_result = value
                 fields, body = result_reply(value)
             case self.api.Job():
-                self.handles[request["id"]], fields = value, {"pid": value.pid}
+                self.handles[request["id"]], fields = value, {"pid": value.pid, "id": value.id}
             case self.api.Runner():
                 self.handles[request["id"]] = value
             case pinfold.Capabilities():
@@ -140,8 +153,17 @@ class Calls:
                 body = to_bytes(value.text)
             case pinfold.Match():
                 fields = {"match": value.text, "groups": value.groups, "cursor": value.cursor}
-            case str():
-                body = value.encode()
+            case pinfold.Screen():
+                fields = {**value, "cursor": dict(value.cursor)}
+            case pinfold.Progress():
+                result = value.result and result_reply(value.result)[0]
+                fields = {**value, "result": result, "rendered": value.render()}
+            case list() if request["op"] == "runner.jobs":
+                fields = {"jobs": [{"id": job.id, "pid": job.pid} for job in value]}
+            case list():
+                fields = {"processes": [{**p, "cpu_ms": p.cpu * 1000} for p in value]}
+            case str() | bytes():
+                body = to_bytes(value)
             case dict():
                 fields = value
         return frame({"id": request["id"], "ok": fields}, body)
