@@ -11,6 +11,7 @@ from concurrent.futures import ThreadPoolExecutor
 
 import pinfold
 
+PYTHON = os.path.realpath(sys.executable)  # Not a virtual environment's.
 NUMBERS, SUM = "20 22\n", "42\n"
 LIMITS: pinfold.Options = {
     "timeout": 3,
@@ -46,7 +47,7 @@ def make_submissions(count: int) -> list[tuple[str, str]]:
 def judge(source: str) -> str:
     with tempfile.TemporaryDirectory() as folder:
         options: pinfold.Options = {"cwd": folder, "sandbox": True, "input": NUMBERS, **LIMITS}
-        result = pinfold.run([sys.executable, "-I", "-S", "-c", source], **options)
+        result = pinfold.run([PYTHON, "-I", "-S", "-c", source], **options)
     if result.outcome not in ("exited", "signaled"):
         return result.outcome  # It names the limit.
     if not result.ok:

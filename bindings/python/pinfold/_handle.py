@@ -11,7 +11,7 @@ from ._feed import Feed
 from ._interrupts import Finalizer
 from ._result import Result
 from ._views import Progress
-from ._wire import dump, dump_given, dump_text, to_bytes, to_os_text, to_seconds, unwrap
+from ._wire import dump, dump_given, dump_text, error_kind, to_bytes, to_os_text, to_seconds, unwrap
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -36,7 +36,7 @@ class Handle(Finalizer):
         self.facts = {**origin, **unwrap(reply)} if isinstance(origin, dict) else unwrap(reply)
         self.live = self.callbacks = None
         self.unread: list[int] = []
-        self.progress_cursor, self.lost_progress = 0, False
+        self._progress_cursor, self._misses_progress = 0, False
         if (launch := self.launch) is not None:
             launch.input = b""  # It may be large.
             if launch.live:
@@ -65,8 +65,10 @@ class Handle(Finalizer):
             unread = [*unread, *self.launch.callbacks]
         return dump_given(unread=unread) if unread or self.live else ""
 
-    def progress_members(self, wait: object, max_bytes: object) -> str:
-        cursor = self.progress_cursor if self.lost_progress else ...
+    def begin_progress(self, wait: object, max_bytes: object) -> str:
+        """Return the members. If the last reply was never taken, they ask for its text again."""
+        cursor = self._progress_cursor if self._misses_progress else ...
+        self._misses_progress = True
         return dump_given(wait=wait, max_bytes=max_bytes, cursor=cursor)
 
     def take_result(self, reply: Reply) -> Result:
@@ -81,7 +83,7 @@ class Handle(Finalizer):
             ports=fields.get("ports") or [],
         )
         progress._rendered = fields.get("rendered")
-        self.progress_cursor, self.lost_progress = fields.get("cursor", 0), False
+        self._progress_cursor, self._misses_progress = fields.get("cursor", 0), False
         return progress
 
     def _take_result(self, fields: Fields, body: Body) -> Result:
@@ -136,6 +138,10 @@ class BaseJob:
     def __repr__(self) -> str:
         package = type(self).__module__.rpartition(".")[0]
         return f"<{package}.Job id={self.id} pid={self.pid} command={self.command!r:.80}>"
+
+
+def listed_jobs(reply: Reply) -> list[Fields]:
+    return [] if error_kind(reply) == "closed" else list(unwrap(reply)["jobs"])
 
 
 def known_job(scope: Scope, session: Session, listed: Fields) -> Any:

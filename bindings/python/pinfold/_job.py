@@ -12,6 +12,7 @@ from ._handle import (
     Handle,
     deadline_after,
     known_job,
+    listed_jobs,
     stop_members,
     wait_for_members,
     write_request,
@@ -108,14 +109,8 @@ class Job(BaseJob):
 
         The text is cleaned, and cut to `max_bytes` (30,000; None lifts it).
         """
-        members = self._handle.progress_members(wait, max_bytes)
-        try:
-            if self._callbacks is not None:
-                self._callbacks.raise_error()
-            return self._handle.take_progress(self._wait("job.progress", members))
-        except BaseException:
-            self._handle.lost_progress = True
-            raise
+        members = self._handle.begin_progress(wait, max_bytes)
+        return self._handle.take_progress(self._wait("job.progress", members))
 
     def wait_for(
         self,
@@ -210,6 +205,6 @@ def list_jobs(scope: Scope) -> list[Job]:
     jobs = [
         known_job(scope, session, listed) or open_job(session, runner, listed)
         for session, runner in scope.places()
-        for listed in unwrap(request(session, "runner.jobs", runner))["jobs"] or ()
+        for listed in listed_jobs(request(session, "runner.jobs", runner))
     ]
     return [job for job in jobs if job is not None]

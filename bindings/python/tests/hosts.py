@@ -54,7 +54,7 @@ def descriptors():
 
 def python(*arguments):
     """Run a new Python, in which a warning is an error."""
-    environment = {**os.environ, "PYTHONPATH": f"{TESTS.parent}:{TESTS}"}
+    environment = {**os.environ, "PYTHONPATH": f"{TESTS.parent}:{TESTS}:{ROOT}/examples/python"}
     if TRANSPORT == "library":
         environment.pop("PINFOLD_TRANSPORT", None)  # A forked child must be free to choose.
     flags = ["-W", "error", "-W", "ignore:This process:DeprecationWarning"]

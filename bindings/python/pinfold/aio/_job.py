@@ -12,6 +12,7 @@ from .._handle import (
     Handle,
     deadline_after,
     known_job,
+    listed_jobs,
     stop_members,
     wait_for_members,
     write_request,
@@ -95,14 +96,8 @@ class Job(BaseJob):
         self, wait: Seconds | EllipsisType = ..., max_bytes: int | EllipsisType | None = ...
     ) -> Progress:
         """As `pinfold.Job.progress`. After a cancel, the next call has that call's text too."""
-        members = self._handle.progress_members(wait, max_bytes)
-        try:
-            if self._callbacks is not None:
-                self._callbacks.raise_error()
-            return self._handle.take_progress(await self._wait("job.progress", members))
-        except BaseException:
-            self._handle.lost_progress = True
-            raise
+        members = self._handle.begin_progress(wait, max_bytes)
+        return self._handle.take_progress(await self._wait("job.progress", members))
 
     async def wait_for(
         self,
@@ -169,7 +164,7 @@ async def run_with_callbacks(scope: Scope, launch: Launch) -> Result:
 async def list_jobs(scope: Scope) -> list[Job]:
     jobs = []
     for session, runner in scope.places():
-        for listed in unwrap(await request(session, "runner.jobs", runner))["jobs"] or ():
+        for listed in listed_jobs(await request(session, "runner.jobs", runner)):
             if (job := known_job(scope, session, listed)) is None:
                 reply = await request(session, "job.open", runner + dump_given(number=listed["id"]))
                 if error_kind(reply) == "closed":

@@ -19,8 +19,8 @@ if TYPE_CHECKING:
     from .._transport import Session
     from .._wire import Deliver, Reply
 
-# A cancel waits for these, since they have processes to end. The rest leave nothing behind.
-_CLEANS_UP = frozenset((*UNCANCELABLE, *UNDO, "run", "shell.call", "plugin.call"))
+# A cancel waits for these, which have processes to end, or could take the next call's text.
+_CLEANS_UP = frozenset((*UNCANCELABLE, *UNDO, "run", "shell.call", "plugin.call", "job.progress"))
 
 
 class _LoopInbox:
