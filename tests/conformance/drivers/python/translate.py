@@ -29,7 +29,7 @@ PLAIN_FIELDS = [
     *("stdout_bytes", "stdout_lines", "stdout_truncated", "containment", "mechanism"),
     *("stderr_bytes", "stderr_lines", "stderr_truncated", "cleanup", "sandbox"),
 ]
-NOT_ARGUMENTS = ("id", "op", "job", "runner", "unread")
+NOT_ARGUMENTS = ("id", "op", "job", "runner", "unread", "result")
 LENGTHS = struct.Struct("<II")
 
 
