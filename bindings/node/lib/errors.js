@@ -3,7 +3,7 @@
 /**
  * An error as the protocol has it.
  * @typedef {{kind: string, message: string, option?: string, code?: string, errno?: number,
- *   path?: string, subject?: string}} WireError
+ *   path?: string, path_base64?: string, subject?: string}} WireError
  */
 
 const DURATION = /^(timeout|idle_timeout|grace|wait|max_cpu_time)$/;
@@ -38,7 +38,7 @@ function optionError({ kind, message, option }) {
  */
 function toError(wire) {
   if (wire.kind === "invalid" || wire.kind === "type") return optionError(wire);
-  const { message, errno, ...fields } = wire;
+  const { message, errno, path_base64: _, ...fields } = wire;
   const error = Object.assign(new Error(message), { code: `ERR_PINFOLD_${wire.kind.toUpperCase()}` }, fields);
   // Node's errno is negative.
   if (errno) Object.assign(error, { errno: -errno });

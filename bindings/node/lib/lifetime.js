@@ -35,8 +35,9 @@ class Lifetime {
   constructor(handle, pid, options) {
     this.#handle = handle;
     this.setReferenced(true);
-    /** @type {typeof toResult} The result for a dead server's job lacks the pid. */
-    this.decode = (wire, body) => toResult({ ...wire, pid }, body);
+    /** @type {typeof toResult} Only a kept job's result can change. That of a dead server's job lacks the pid. */
+    this.decode = (wire, body) =>
+      this.result && this.result.cleanup !== "kept" ? this.result : toResult({ ...wire, pid }, body);
     /** When the job has ended. */
     this.ended = this.#awaitEnd(options.signal);
     /** When the callbacks are done too. It rejects with what one of them threw. */
@@ -95,9 +96,13 @@ class Lifetime {
   #weigh({ stdout, stderr, stdoutBytes, stderrBytes, extraOutputs }) {
     const written = Object.values(extraOutputs).reduce((sum, { bytes }) => sum + bytes, stdoutBytes + stderrBytes);
     const logged = Math.min(written, this.#handle.unread({ timed: true }) ? WEIGHT.unread : WEIGHT.log);
-    this.ballast = Buffer.allocUnsafeSlow(
-      WEIGHT.records + logged + Math.min(stdout.length + stderr.length, WEIGHT.unread),
-    );
+    const captured = Math.min(stdout.length + stderr.length, WEIGHT.unread);
+    try {
+      // Go's heap grows to twice what is live.
+      this.ballast = Buffer.allocUnsafeSlow(2 * (WEIGHT.records + logged + captured));
+    } catch {
+      // Out of address space, V8 has collected all that it can.
+    }
   }
 
   /** @param {Promise<void>} feeding */

@@ -1,10 +1,13 @@
 "use strict";
 
-const { setImmediate } = require("node:timers/promises");
+const { setImmediate, setTimeout } = require("node:timers/promises");
 const { currentDirectory } = require("./host.js");
 
 /** @import {Message} from "./connection.js" */
 /** @typedef {{message: Message, body: Uint8Array, called: number, timeoutMs: number}} Held */
+
+const SLOW_LAUNCH_MS = 1;
+const LONGEST_REST_MS = 50;
 
 /**
  * Lets the launches of a burst go out one at a time. Each may start a keeper, which takes the library's
@@ -59,13 +62,16 @@ class Pacer {
   }
 
   async #drain() {
-    for (this.#draining = true; this.busy; ) {
+    this.#draining = true;
+    for (let spent = 0; this.busy; ) {
       await this.#caughtUp().catch(() => {});
-      await setImmediate();
+      // A slow launch shows that new keepers queue for the processors, and the loop would queue behind more.
+      await (spent > SLOW_LAUNCH_MS ? setTimeout(Math.min(2 * spent, LONGEST_REST_MS)) : setImmediate());
+      const now = performance.now();
       const [first] = this.#held.values();
       if (first) this.#release(first);
+      spent = performance.now() - now;
       // One that is out of time starts nothing, and must not wait for its turn to say so.
-      const now = performance.now();
       for (const held of this.#held.values()) if (now - held.called > held.timeoutMs) this.#release(held);
     }
     this.#draining = false;

@@ -22,7 +22,7 @@ function toResult(wire, body) {
     offset += size;
     return output;
   };
-  const { usage } = wire;
+  const { usage, spill } = wire;
   const result = /** @type {Result} */ ({
     outcome: wire.outcome,
     ok: wire.ok,
@@ -52,7 +52,7 @@ function toResult(wire, body) {
       systemMs: usage.system_ms,
       peakMemoryBytes: usage.peak_memory_bytes,
     },
-    spill: wire.spill && { ...wire.spill },
+    spill: spill && { path: spill.path, bytes: spill.bytes, capped: spill.capped, error: spill.error },
   });
   for (const { fd, size, ...totals } of wire.extra_outputs) result.extraOutputs[fd] = { data: next(size), ...totals };
   // Not enumerable, so the result still clones, compares and serializes as plain data.

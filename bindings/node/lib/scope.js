@@ -19,12 +19,12 @@ const { streamNumber } = require("./values.js");
  * @param {LocalOptions} options
  * @param {Record<string, any>} spec With the Runner's defaults.
  */
-function pipesOf({ live, onStdout, onStderr }, { stdin, extra_pipes: extras }) {
+function pipesOf({ live, onStdout, onStderr }, { stdin, pty, extra_pipes: extras }) {
   const extraFds = (/** @type {string} */ use) =>
     Object.keys(extras ?? {}).flatMap((fd) => (extras[fd] === use ? [Number(fd)] : []));
   const asked = live === true ? [1, 2, ...extraFds("output")] : (live || []).map((one) => streamNumber("live", one));
   return {
-    inputFds: [...(stdin === "pipe" ? [0] : []), ...extraFds("input")],
+    inputFds: [...(stdin === "pipe" || pty ? [0] : []), ...extraFds("input")],
     liveFds: [...new Set([...asked, ...(onStdout ? [1] : []), ...(onStderr ? [2] : [])])],
   };
 }
