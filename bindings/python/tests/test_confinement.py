@@ -32,7 +32,7 @@ def test_sandbox_takes_any_path():
 @in_new_host
 def test_runners_sandbox_stays_where_it_was_made_in_a_fork_too():
     def touch_both():
-        runner.run(["touch", top / "made" / "a", top / "moved" / "a"])
+        runner.run(["touch", top / "made" / "a", top / "moved" / "a"], cwd=top / "made")
 
     top = Path.cwd()
     for folder in ("made", "moved"):
