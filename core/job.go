@@ -85,10 +85,9 @@ type pipe struct {
 }
 
 func (p pipe) Write(data []byte) (int, error) {
-	if err := p.job.Send(engine.Write{FD: p.fd, Data: data}).Wait(); err != nil {
-		return 0, err
-	}
-	return len(data), nil
+	write := p.job.Send(engine.Write{FD: p.fd, Data: data})
+	err := write.Wait()
+	return write.Written(len(data)), err
 }
 
 func (p pipe) Close() error {

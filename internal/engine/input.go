@@ -23,6 +23,24 @@ type Pending struct {
 	Err  error
 }
 
+// writeError also says how much of a write was left.
+type writeError struct {
+ error
+ left int
+}
+
+func (e writeError) Unwrap() error { return e.error }
+
+// Written is how many of a write's size bytes were taken, once it is done.
+func (p *Pending) Written(size int) int {
+ if partial, ok := errors.AsType[writeError](p.Err); ok {
+ return size - partial.left
+} else if p.Err != nil {
+ return 0
+}
+ return size
+}
+
 // Wait returns the step's error.
 func (p *Pending) Wait() error {
 	<-p.Done
@@ -206,11 +224,11 @@ func (in *input) write(data []byte) error {
 	case err == nil:
 		return nil
 	case errors.Is(err, os.ErrDeadlineExceeded):
-		return fmt.Errorf("cannot write the last %d bytes to the job, which waits for a reader: %w; read while you write", len(data)-n, api.ErrOverflow)
+		err = fmt.Errorf("%w, so it takes no more, and %d bytes were not written: read while you write", api.ErrOverflow, len(data)-n)
 	case errors.Is(err, os.ErrClosed):
 		err = syscall.EPIPE // the job has ended
 	}
-	return fmt.Errorf("cannot write to the job: %w", err)
+	return writeError{fmt.Errorf("cannot write to the job: %w", err), len(data) - max(n, 0)}
 }
 
 // idleSince says whether it is open and all that was sent has been written, and gives

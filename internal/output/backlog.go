@@ -33,17 +33,22 @@ type backlog struct {
 func (n *Lane) AwaitReaders() {
 	l := n.log
 	l.mu.Lock()
-	defer l.mu.Unlock()
-	if !n.mustWait() {
+	must := n.mustWait()
+	if must {
+		for _, p := range n.places {
+			p.heldSince = time.Now()
+		}
+	}
+	if l.mu.Unlock(); !must {
 		return
 	}
-	for _, p := range n.places {
-		p.heldSince = time.Now()
-	}
+	// Outside the lock, since the clock that it holds may be stopping the job, which takes that.
 	if l.OnHold != nil {
 		l.OnHold(true)
 		defer l.OnHold(false)
 	}
+	l.mu.Lock()
+	defer l.mu.Unlock()
 	for n.mustWait() {
 		l.changed.Wait()
 	}
