@@ -25,20 +25,20 @@ type Pending struct {
 
 // writeError also says how much of a write was left.
 type writeError struct {
- error
- left int
+	error
+	left int
 }
 
 func (e writeError) Unwrap() error { return e.error }
 
 // Written is how many of a write's size bytes were taken, once it is done.
 func (p *Pending) Written(size int) int {
- if partial, ok := errors.AsType[writeError](p.Err); ok {
- return size - partial.left
-} else if p.Err != nil {
- return 0
-}
- return size
+	if partial, ok := errors.AsType[writeError](p.Err); ok {
+		return size - partial.left
+	} else if p.Err != nil {
+		return 0
+	}
+	return size
 }
 
 // Wait returns the step's error.

@@ -34,7 +34,7 @@ func (j *Job) Discard(fds ...int) {
 	}
 }
 
-// Leave says that these live streams have no reader, until one calls Next.
+// Leave says that these live streams, or all, have no reader, until one calls Next.
 func (j *Job) Leave(fds []int) {
 	if j.live != nil {
 		j.live.Leave(fds)
@@ -47,7 +47,9 @@ func (j *Job) Waiting(unread []int, endless bool) (release func()) {
 	if j.live == nil || unread == nil {
 		return func() {}
 	}
-	j.live.Leave(unread)
+	if len(unread) > 0 {
+		j.live.Leave(unread)
+	}
 	return j.live.Waiting(endless)
 }
 

@@ -75,11 +75,11 @@ func (p *place) room() int64 {
 	return wideBacklog
 }
 
-// Leave says that these streams, and none if there are none, have no reader until the next call of Next.
+// Leave says that these streams have no reader until the next call of Next.
 func (r *Reader) Leave(fds []int) {
 	r.log.update(func() {
-		for _, p := range r.places {
-			p.left = p.left || slices.Contains(fds, p.lane.fd)
+		for _, p := range r.among(fds) {
+			p.left = true
 		}
 	})
 }

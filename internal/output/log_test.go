@@ -122,7 +122,7 @@ func TestTheRuleForABacklog(t *testing.T) {
 		"a slow reader holds the job":      {func(*Reader) {}, usualBacklog, all, io.EOF},
 		"a wait beside a reader too":       {func(r *Reader) { r.Waiting(true) }, usualBacklog, all, io.EOF},
 		"a timed wait never drops":         {func(r *Reader) { r.Leave([]int{1}); r.Waiting(false) }, wideBacklog, all, io.EOF},
-		"an endless wait drops the rest":   {func(r *Reader) { r.Waiting(true); r.Leave([]int{1}) }, all, wideBacklog, ErrOverflow},
+		"an endless wait drops the rest":   {func(r *Reader) { r.Waiting(true); r.Leave(nil) }, all, wideBacklog, ErrOverflow},
 		"a stop outlasts a stalled reader": {func(r *Reader) { r.Stopping(time.Second); time.Sleep(time.Second) }, wideBacklog, all, io.EOF},
 	} {
 		synctest.Test(t, func(t *testing.T) {

@@ -58,12 +58,12 @@ func TestNothingWaitsForAPerson(t *testing.T) {
 		spec      core.Spec
 		inherited []string
 	}{
-		"no editor":           {core.Spec{Command: conflict + "git rebase --continue"}, nil},
-		"an inherited editor": {core.Spec{Command: conflict + "git rebase --continue"}, []string{"EDITOR=" + waits, "VISUAL=" + waits, "GIT_EDITOR=" + waits}},
-		"a configured editor": {core.Spec{Command: conflict + "git config core.editor '" + waits + "' && git config sequence.editor '" + waits + "' && git rebase --continue && git rebase -i HEAD~"}, nil},
+		"no editor":             {core.Spec{Command: conflict + "git rebase --continue"}, nil},
+		"an inherited editor":   {core.Spec{Command: conflict + "git rebase --continue"}, []string{"EDITOR=" + waits, "VISUAL=" + waits, "GIT_EDITOR=" + waits}},
+		"a configured editor":   {core.Spec{Command: conflict + "git config core.editor '" + waits + "' && git config sequence.editor '" + waits + "' && git rebase --continue && git rebase -i HEAD~"}, nil},
 		"a pager on a terminal": {core.Spec{Command: conflict + "git config core.pager '" + waits + "' && git log && python3 -m pydoc os", Pty: &core.Terminal{}}, []string{"PAGER=" + waits, "MANPAGER=" + waits}},
-		"git's dialog":        {core.Spec{Command: credential}, []string{"DISPLAY=:99", "GIT_ASKPASS=" + ask, "SSH_ASKPASS=" + ask}},
-		"ssh's dialog":        {core.Spec{Command: "ssh-keygen -qt ed25519 -N secret -f key && ! ssh-keygen -yf key"}, []string{"DISPLAY=:99", "SSH_ASKPASS=" + ask}},
+		"git's dialog":          {core.Spec{Command: credential}, []string{"DISPLAY=:99", "GIT_ASKPASS=" + ask, "SSH_ASKPASS=" + ask}},
+		"ssh's dialog":          {core.Spec{Command: "ssh-keygen -qt ed25519 -N secret -f key && ! ssh-keygen -yf key"}, []string{"DISPLAY=:99", "SSH_ASKPASS=" + ask}},
 	} {
 		t.Run(name, func(t *testing.T) {
 			t.Parallel()
@@ -83,11 +83,11 @@ func TestWhatIsCorrectedAndWhatIsLeft(t *testing.T) {
 	inherited := []string{"EDITOR=vim", "PAGER=less", "GPG_TTY=/dev/pts/9", "TMUX=/tmp/x,1,0", "OWN=1"}
 	show := `echo "$EDITOR|$PAGER|$GPG_TTY|$TMUX|$OWN|$CI|$GIT_CONFIG_COUNT"`
 	for want, spec := range map[string]core.Spec{
-		"true|cat|||1||2\n":                     {},
-		"true|cat|||1||\n":                      {OnLeftovers: core.Keep},
-		"vim|cat|||1||2\r\n":                    {Pty: &core.Terminal{}},
-		"nano||||1||2\n":                        {Env: map[string]*string{"EDITOR": new("nano"), "PAGER": nil}},
-		"||||||\n":                              {InheritEnv: new(false)},
+		"true|cat|||1||2\n":                    {},
+		"true|cat|||1||\n":                     {OnLeftovers: core.Keep},
+		"vim|cat|||1||2\r\n":                   {Pty: &core.Terminal{}},
+		"nano||||1||2\n":                       {Env: map[string]*string{"EDITOR": new("nano"), "PAGER": nil}},
+		"||||||\n":                             {InheritEnv: new(false)},
 		"vim|less|/dev/pts/9|/tmp/x,1,0|1||\n": {Unattended: new(false)},
 	} {
 		spec.Command = show

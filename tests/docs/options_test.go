@@ -29,7 +29,7 @@ func TestEveryInterfaceHasEveryOption(t *testing.T) {
 		{"bindings/python/pinfold/_options.py", func(o option.Option) string { return `(?m)^    ` + o.Name + `: ` }, nil},
 		{"bindings/node/index.d.ts", func(o option.Option) string { return `\b` + camelCase(o.Key) + `\?: ` }, nil},
 		// No policy grants these to a plugin.
-		{"bindings/wasm/pinfold/spec.go", func(o option.Option) string { return `json:"` + o.Key + `[",]` }, []string{"shell", "keeper_path", "spill", "max_spill_bytes"}},
+		{"bindings/wasm/pinfold/spec.go", func(o option.Option) string { return `(?mi)^\t` + camelCase(o.Key) + ` ` }, []string{"shell", "keeper_path", "spill", "max_spill_bytes", "unattended"}},
 	} {
 		source, err := os.ReadFile(programs.Path(face.file))
 		require.NoError(t, err)
