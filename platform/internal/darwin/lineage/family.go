@@ -16,12 +16,15 @@ const (
 )
 
 // Family is the processes of one job. A process is a member if its parent was
-// the keeper or a member, or if it is in a session that a member made.
+// the keeper or a member, if it is in a session that a member made, or if it
+// has the mark of the command's sandbox.
 type Family struct {
 	kernel Kernel
 	keeper uint64
 	// floor is an ID that no member is below.
 	floor uint64
+	// command is the command's ID, or zero until that is known.
+	command uint64
 	// known has the members' IDs, and founders the numbers that a session of
 	// theirs could have.
 	known    map[uint64]bool
@@ -57,7 +60,7 @@ func Inherit(kernel Kernel, keeper uint64, notes []Note) *Family {
 		if note.Command {
 			// Nothing holds the number now, but a stranger's session can have
 			// it only after the pids have wrapped.
-			f.floor, f.session, f.sessionUntil = note.ID, note.PID, note.ID+unwrapped
+			f.floor, f.command, f.session, f.sessionUntil = note.ID, note.ID, note.PID, note.ID+unwrapped
 		}
 	}
 	return f
@@ -141,7 +144,7 @@ func (f *Family) belongs(p Process, anchors map[int]Process) bool {
 	// process can return to a session, so an anchor that is in it both before
 	// and after p is seen there has held it all the while.
 	anchor, ok := anchors[p.Session]
-	return ok && f.staysInSession(p) && f.staysInSession(anchor)
+	return ok && f.staysInSession(p) && f.staysInSession(anchor) || f.marked(p)
 }
 
 func (f *Family) staysInSession(p Process) bool {
@@ -156,7 +159,7 @@ func (f *Family) admit(p Process) {
 	}
 	command := p.PID == f.session
 	if command {
-		f.floor = p.ID
+		f.floor, f.command = p.ID, p.ID
 	}
 	f.tell(Note{PID: p.PID, ID: p.ID, Command: command})
 }

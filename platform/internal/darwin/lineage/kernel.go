@@ -32,6 +32,8 @@ type Kernel interface {
 	PIDs() (pids []int, ok bool)
 	Identity(pid int) (Identity, bool)
 	Details(pid int) (Details, bool)
+	// MayLookUp says whether the sandbox of pid, if any, allows it a Mach service of that name.
+	MayLookUp(pid int, service string) (allowed, known bool)
 	// SignalVersion signals pid only if it has that Version, and otherwise
 	// gives ESRCH. Before macOS 14.2 it always gives ENOSYS.
 	SignalVersion(pid int, version int32, sig syscall.Signal) error
@@ -47,10 +49,16 @@ type Process struct {
 	Details
 }
 
+// Still says whether p's pid is p's even now, and so was for all that was read under it.
+func (p Process) Still(kernel Kernel) bool {
+	now, ok := kernel.Identity(p.PID)
+	return ok && now.ID == p.ID
+}
+
 // complete adds the details to an identity that was just read from pid. Race:
 // the pid may pass to a stranger. Not if it has the same ID afterwards.
 func complete(kernel Kernel, pid int, identity Identity) (Process, bool) {
 	details, found := kernel.Details(pid)
-	again, still := kernel.Identity(pid)
-	return Process{pid, identity, details}, found && still && again.ID == identity.ID
+	p := Process{pid, identity, details}
+	return p, p.Still(kernel) && found
 }

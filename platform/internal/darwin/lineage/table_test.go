@@ -13,7 +13,9 @@ type proc struct {
 	group                int
 	ours, hidden, reaped bool
 	immortal             bool
-	got                  []syscall.Signal
+	// sandbox is nil outside any, and otherwise says which services are allowed.
+	sandbox func(service string) bool
+	got     []syscall.Signal
 }
 
 func (p *proc) living() bool { return !p.Zombie && !p.reaped }
@@ -56,7 +58,7 @@ func (t *table) fork(parent *proc) *proc {
 	t.lastVersion++
 	p := &proc{
 		Process: Process{t.lastPID, Identity{t.lastID, parent.ID, t.lastVersion}, Details{Session: parent.Session}},
-		parent:  parent, group: parent.group, ours: parent.ours,
+		parent:  parent, group: parent.group, ours: parent.ours, sandbox: parent.sandbox,
 	}
 	t.procs[p.PID], t.all = p, append(t.all, p)
 	return p
@@ -149,6 +151,13 @@ func (t *table) Details(pid int) (Details, bool) {
 	default:
 		return p.Details, true
 	}
+}
+
+// MayLookUp allows everything to a process that has ended, which is the worst that it could do.
+func (t *table) MayLookUp(pid int, service string) (allowed, known bool) {
+	t.between("MayLookUp", pid)
+	p := t.procs[pid]
+	return p == nil || p.Zombie || p.sandbox == nil || p.sandbox(service), true
 }
 
 func (t *table) SignalVersion(pid int, version int32, sig syscall.Signal) error {

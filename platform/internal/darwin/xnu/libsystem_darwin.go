@@ -24,14 +24,13 @@ const (
 	childExited        = 1  // CLD_EXITED
 	childKilled        = 2  // CLD_KILLED
 	childDumped        = 3  // CLD_DUMPED
-	ignoreSignal       = 1  // SIG_IGN
-	setMask            = 3  // SIG_SETMASK
 
 	// LastSignal is NSIG - 1.
 	LastSignal = 31
 	// Resources is RLIM_NLIMITS.
 	Resources = 9
-	// OpenForSearch is O_EXEC, which with O_DIRECTORY is O_SEARCH.
+	// OpenForSearch is O_EXEC, which with O_DIRECTORY is O_SEARCH. macOS 12 has no
+	// use for the bit, and opens the directory for reading.
 	OpenForSearch = 0x40000000
 	// PendingBytes is FIONREAD.
 	PendingBytes = 0x4004667f
@@ -65,25 +64,22 @@ type signalInfo struct {
 	_      [10]uint64
 }
 
-// signalAction is struct sigaction.
-type signalAction struct {
-	handler uintptr
-	_       [2]uint32
-}
-
 // These compile only if the sizes are those of the C types.
 var (
 	_ [56]byte  = [unsafe.Sizeof(uniqueInfo{})]byte{}
 	_ [64]byte  = [unsafe.Sizeof(shortBSDInfo{})]byte{}
 	_ [104]byte = [unsafe.Sizeof(signalInfo{})]byte{}
-	_ [16]byte  = [unsafe.Sizeof(signalAction{})]byte{}
 )
 
-// libSystem has the functions' addresses, once Load has succeeded. The last
-// two are zero where the system lacks them.
+// libSystem has the symbols' addresses, once Load has succeeded.
 var libSystem struct {
-	listAllPIDs, pidInfo, waitid, sigaction, sigmask uintptr
-	signalWithToken, sandboxCheck                    uintptr
+	listAllPIDs, pidInfo, fileInfo, pidUsage, waitid uintptr
+
+	spawn, attributesInit, attributesDestroy, setFlags, setDefaultActions, setMask uintptr
+	actionsInit, actionsDestroy, addDup2                                           uintptr
+
+	// These are zero where the system lacks them.
+	signalWithToken, sandboxInit, sandboxCheck, noReport uintptr
 }
 
 // Load finds the functions. It must succeed before any other call.
@@ -98,7 +94,14 @@ var Load = sync.OnceValue(func() error {
 		return address
 	}
 	libSystem.listAllPIDs, libSystem.pidInfo = need("proc_listallpids"), need("proc_pidinfo")
-	libSystem.waitid, libSystem.sigaction, libSystem.sigmask = need("waitid"), need("sigaction"), need("pthread_sigmask")
+	libSystem.fileInfo, libSystem.pidUsage, libSystem.waitid = need("proc_pidfdinfo"), need("proc_pid_rusage"), need("waitid")
+	libSystem.spawn, libSystem.setFlags = need("posix_spawn"), need("posix_spawnattr_setflags")
+	libSystem.attributesInit, libSystem.attributesDestroy = need("posix_spawnattr_init"), need("posix_spawnattr_destroy")
+	libSystem.setDefaultActions, libSystem.setMask = need("posix_spawnattr_setsigdefault"), need("posix_spawnattr_setsigmask")
+	libSystem.actionsInit, libSystem.actionsDestroy = need("posix_spawn_file_actions_init"), need("posix_spawn_file_actions_destroy")
+	libSystem.addDup2 = need("posix_spawn_file_actions_adddup2")
+	libSystem.sandboxInit, _ = purego.Dlsym(library, "sandbox_init_with_parameters")
+	libSystem.noReport, _ = purego.Dlsym(library, "SANDBOX_CHECK_NO_REPORT")
 	libSystem.signalWithToken, _ = purego.Dlsym(library, "proc_signal_with_audittoken")
 	libSystem.sandboxCheck, _ = purego.Dlsym(library, "sandbox_check")
 	return err
@@ -198,17 +201,11 @@ func PeekChild(pid int) Child {
 	return Child{Ours: true}
 }
 
-// StopIgnoring gives sig its default action, if it is ignored.
-func StopIgnoring(sig syscall.Signal) {
-	action := new(signalAction)
-	if call(libSystem.sigaction, uintptr(sig), 0, uintptr(unsafe.Pointer(action))) == 0 && action.handler == ignoreSignal {
-		call(libSystem.sigaction, uintptr(sig), uintptr(unsafe.Pointer(new(signalAction))), 0)
-	}
-}
-
-// UnblockSignals empties the calling thread's signal mask.
-func UnblockSignals() {
-	call(libSystem.sigmask, setMask, uintptr(unsafe.Pointer(new(uint32))), 0)
+// PeerHasOurRights says whether a socket's maker had the user and group that we have.
+func PeerHasOurRights(socket int) bool {
+	peer, err := unix.GetsockoptXucred(socket, unix.SOL_LOCAL, unix.LOCAL_PEERCRED)
+	// The first group is the effective one.
+	return err == nil && int(peer.Uid) == unix.Geteuid() && peer.Ngroups > 0 && int(peer.Groups[0]) == unix.Getegid()
 }
 
 // WatchExit returns a function that waits for the exit of what is pid now.

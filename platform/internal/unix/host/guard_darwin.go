@@ -3,13 +3,13 @@ package host
 import (
 	"os"
 	"path/filepath"
-	"syscall"
 	"time"
 
 	"golang.org/x/sys/unix"
 
 	"github.com/pinfold-dev/pinfold/platform/internal/darwin/lineage"
 	"github.com/pinfold-dev/pinfold/platform/internal/darwin/xnu"
+	"github.com/pinfold-dev/pinfold/platform/internal/unix/launch"
 	"github.com/pinfold-dev/pinfold/platform/internal/unix/link"
 )
 
@@ -34,11 +34,11 @@ func startGuard(path string, socket int) (guardHandle, error) {
 		return guardHandle{}, err
 	}
 	defer unix.Close(null)
-	pid, err := syscall.ForkExec(executable, []string{link.GuardName}, &syscall.ProcAttr{
-		Env:   guardEnvironment(path),
-		Files: []uintptr{uintptr(null), uintptr(null), uintptr(null), uintptr(socket)},
-		// Out of reach of the terminal, and of signals to the host's group.
-		Sys: &syscall.SysProcAttr{Setsid: true},
+	pid, err := launch.Start(&launch.Command{
+		Program: executable, Argv: []string{link.GuardName},
+		Env:     append([]string{launch.OpenFilesEntry()}, guardEnvironment(path)...),
+		Files:   []int{null, null, null, socket},
+		Session: true, // out of reach of the terminal, and of signals to the host's group
 	})
 	if err != nil {
 		return guardHandle{}, err

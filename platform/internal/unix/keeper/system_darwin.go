@@ -2,8 +2,6 @@ package keeper
 
 import (
 	"os"
-	"strconv"
-	"syscall"
 	"time"
 
 	"golang.org/x/sys/unix"
@@ -23,42 +21,17 @@ func ownExecutable() string {
 // peerWithOurRights returns our parent, if the socket's maker had the user and
 // group that we have. LOCAL_PEERPID would name whoever last used the other end.
 func peerWithOurRights(socket int) (pid int, ok bool) {
-	peer, err := unix.GetsockoptXucred(socket, unix.SOL_LOCAL, unix.LOCAL_PEERCRED)
-	if err != nil {
-		return 0, false
-	}
-	// The first group is the effective one.
-	return os.Getppid(), int(peer.Uid) == os.Geteuid() && peer.Ngroups > 0 && int(peer.Groups[0]) == os.Getegid()
+	return os.Getppid(), xnu.PeerHasOurRights(socket)
 }
 
 // setName does nothing: a process is named after its file here.
 func setName(string) {}
 
-func openDescriptors() (open []int) {
-	dir, err := os.Open("/dev/fd")
-	if err != nil {
-		return nil
-	}
-	defer dir.Close()
-	names, _ := dir.Readdirnames(0) // what it did read is still worth closing
-	for _, name := range names {
-		fd, _ := strconv.Atoi(name)
-		open = append(open, fd)
-	}
-	return open
-}
+// openDescriptors lists none, since posix_spawn has closed all that was the host's.
+func openDescriptors() []int { return nil }
 
-// resetSignals undoes what exec passed on from the host: ignored signals and
-// the mask.
-func resetSignals() {
-	if xnu.Load() != nil {
-		return // tree.Adopt says so to the host
-	}
-	for sig := syscall.Signal(1); sig <= xnu.LastSignal; sig++ {
-		xnu.StopIgnoring(sig)
-	}
-	xnu.UnblockSignals()
-}
+// resetSignals has nothing to undo, since the launch passes on no ignored signal and no mask.
+func resetSignals() {}
 
 // watchHost returns a descriptor that becomes readable when host, our parent,
 // has died. The socket alone won't do: a fork of the host can hold it open.

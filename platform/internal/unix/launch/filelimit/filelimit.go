@@ -1,3 +1,5 @@
+//go:build linux || darwin
+
 // Package filelimit remembers the limit on open files that this program was
 // started with. Package syscall raises it, and keeps the old value to itself.
 //
