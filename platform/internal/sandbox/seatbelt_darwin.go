@@ -1,47 +1,140 @@
 package sandbox
 
-import "github.com/pinfold-dev/pinfold/platform/internal/unix/launch"
+import (
+	"os"
+	"slices"
+	"strings"
+	"sync/atomic"
 
-// confinement is macOS's part of a Sandbox.
-type confinement struct{}
+	"golang.org/x/sys/unix"
+
+	"github.com/pinfold-dev/pinfold/platform/internal/darwin/seatbelt"
+	"github.com/pinfold-dev/pinfold/platform/internal/darwin/xnu"
+	"github.com/pinfold-dev/pinfold/platform/internal/unix/launch"
+)
+
+const bySeatbelt = "seatbelt"
+
+// confinement is macOS's part of a Sandbox. A profile is written for each command.
+type confinement struct{ closed atomic.Bool }
 
 // Probe is quick.
-func Probe() Support { return Support{Mechanism: byNothing, Reason: "this system has no sandbox"} }
+func Probe() Support {
+	if err := xnu.Load(); err != nil {
+		return Support{Mechanism: byNothing, Reason: err.Error()}
+	}
+	if !xnu.HasSeatbelt() {
+		return Support{Mechanism: byNothing, Reason: "this macOS has no sandbox_init_with_parameters"}
+	}
+	if rights, _ := xnu.RightsOf(os.Getpid()); rights.Sandbox == 1 {
+		return Support{Mechanism: byNothing, Reason: "this process is in a Seatbelt sandbox already, and macOS allows no second one"}
+	}
+	return Support{Mechanism: bySeatbelt, Reason: "it has no loopback of its own, and tests itself before each command"}
+}
 
 // choose picks the mechanism, once the policy is known and before anything is made.
-func (*Sandbox) choose(_ *Sandbox) error { return unsupported("%s", Probe().Reason) }
+func (s *Sandbox) choose(*Sandbox) error {
+	if support := Probe(); support.Mechanism == byNothing {
+		return unsupported("%s", support.Reason)
+	}
+	if s.policy.require == byNamespaces {
+		return unsupported("require is %q, which macOS lacks", byNamespaces)
+	}
+	return nil
+}
 
 // prepare finishes Open, once the private folders are there.
-func (*Sandbox) prepare() error { return nil }
+func (s *Sandbox) prepare() error {
+	_, _, err := s.Entry()
+	return err
+}
 
 // release undoes as much of choose and prepare as was done.
-func (*Sandbox) release() {}
+func (s *Sandbox) release() { s.closed.Store(true) }
 
 // alsoProtected names what the mechanism protects by itself in these writable trees.
-func (*Sandbox) alsoProtected([]string) []string { return nil }
+func (*Sandbox) alsoProtected(write []string) []string {
+	if !slices.ContainsFunc(write, func(tree string) bool { return unix.Access(tree+"/.git", unix.F_OK) == nil }) {
+		return nil
+	}
+	return []string{".git/hooks", ".git/config"}
+}
 
 // Mechanism names what enforces it.
-func (*Sandbox) Mechanism() string { return "" }
+func (*Sandbox) Mechanism() string { return bySeatbelt }
 
 // Outside gives the host's path for one that a command sees. They are the same here.
 func (*Sandbox) Outside(path string) string { return path }
 
-// Entry gives what a keeper needs to start a command inside.
-func (*Sandbox) Entry(_ ...int) (plan string, files []int, err error) {
-	return "", nil, ErrUnsupported
+// Entry gives what a keeper needs to start a command that has the given descriptors.
+func (s *Sandbox) Entry(given ...int) (encoded string, files []int, err error) {
+	if s.closed.Load() {
+		return "", nil, errClosed
+	}
+	// The self-test needs a folder that stays closed, whatever is granted above it.
+	closed := fence{path: s.private.base, most: readable, key: systemKey}
+	l, err := s.policy.layOut(new(survey), additions{git: true, fences: []fence{closed}})
+	if err != nil {
+		return "", nil, err
+	}
+	rules := seatbelt.Rules{Network: s.policy.network, UnixSockets: s.policy.unixSockets}
+	accesses := map[access]seatbelt.Access{unreadable: seatbelt.Unreadable, readable: seatbelt.Readable, writable: seatbelt.Writable}
+	for _, z := range l.zones {
+		path := spelling(z.path)
+		rules.Zones = append(rules.Zones, seatbelt.Zone{Path: path, Access: accesses[z.access]})
+		if z.key != "" && z.access < writable {
+			rules.Fixed = append(rules.Fixed, path)
+		}
+	}
+	for _, link := range l.links {
+		rules.Fixed = append(rules.Fixed, spelling(link.path))
+	}
+	for _, fd := range given {
+		if path := xnu.PathOf(fd); strings.HasPrefix(path, "/dev/ttys") && !slices.Contains(rules.Terminals, path) {
+			rules.Terminals = append(rules.Terminals, path)
+		}
+	}
+	plan := seatbelt.Plan{Closed: s.private.base, Open: s.private.tmp(), Network: s.policy.network}
+	plan.Profile, plan.Parameters = rules.Profile()
+	return strings.Join(plan.Texts(), "\x00"), nil, nil
+}
+
+// spelling gives a path as Seatbelt will see it. The file system takes other
+// cases and other forms of an accent for the same name.
+func spelling(path string) string {
+	fd, err := unix.Open(path, unix.O_EVTONLY|unix.O_SYMLINK|unix.O_NONBLOCK|unix.O_NOCTTY|unix.O_CLOEXEC, 0)
+	if err != nil {
+		return path
+	}
+	defer unix.Close(fd)
+	// Race: a folder on the way may have become a link since the survey, and a
+	// file may have another name. Either would move the rule.
+	if spelled := xnu.PathOf(fd); seatbelt.SameName(spelled, path) {
+		return spelled
+	}
+	return path
 }
 
 // Inside is a keeper's way into a sandbox, for one command.
-type Inside struct{}
+type Inside struct{ plan []string }
 
 // Enter takes an Entry. The caller has made dir its working directory, and closes all descriptors.
-func Enter(_ string, _ []int, _ int) (*Inside, error) { return nil, ErrUnsupported }
+func Enter(encoded string, _ []int, _ int) (*Inside, error) {
+	return &Inside{plan: strings.Split(encoded, "\x00")}, nil
+}
 
 // Stat says whether a command would find anything at path, and whether that is a folder.
-func (*Inside) Stat(string) (isDir bool, err error) { return false, ErrUnsupported }
+func (*Inside) Stat(path string) (isDir bool, err error) {
+	seen, err := os.Stat(path)
+	return err == nil && seen.IsDir(), err
+}
 
 // Start is launch.Start, in the sandbox.
-func (*Inside) Start(*launch.Command) (int, error) { return 0, ErrUnsupported }
+func (in *Inside) Start(outside *launch.Command) (int, error) {
+	cmd := *outside
+	cmd.Seatbelt = in.plan
+	return launch.Start(&cmd)
+}
 
-// Close frees what Enter opened.
+// Close has nothing to free.
 func (*Inside) Close() {}

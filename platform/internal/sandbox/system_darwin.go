@@ -1,16 +1,19 @@
 package sandbox
 
 import (
-	"errors"
 	"os"
-	"syscall"
 
-	"golang.org/x/sys/unix"
+	"github.com/pinfold-dev/pinfold/platform/internal/darwin/xnu"
 )
 
 // systemFiles are what the system's programs need to run, and systemSecrets what is hidden among them.
 var (
-	systemFiles   = []string{"/usr", "/bin", "/sbin", "/System", "/Library", "/private/etc", "/private/var/db", "/private/var/select", "/opt/homebrew"}
+	// Not all of /System, beneath which the user's files show too.
+	systemFiles = []string{
+		"/usr", "/bin", "/sbin", "/Library", "/System/Library", "/System/iOSSupport", "/System/Volumes/Preboot/Cryptexes",
+		"/private/etc", "/private/var/db/dyld", "/private/var/db/timezone", "/private/var/select",
+		"/Applications/Xcode.app", "/opt/homebrew", "/opt/local", "/nix/store",
+	}
 	systemSecrets = []string{"/Library/Keychains", "/private/etc/master.passwd"}
 )
 
@@ -19,30 +22,13 @@ func ownExecutable() string {
 	return path
 }
 
-func socketPair() ([2]int, error) {
-	syscall.ForkLock.RLock()
-	defer syscall.ForkLock.RUnlock()
-	ends, err := unix.Socketpair(unix.AF_UNIX, unix.SOCK_STREAM, 0)
-	if err == nil {
-		unix.CloseOnExec(ends[0])
-		unix.CloseOnExec(ends[1])
-	}
-	return ends, err
-}
+func socketPair() ([2]int, error) { return xnu.SocketPair() }
 
 // awaitParent returns true when our parent has died, and false if it can't tell.
 func awaitParent() bool {
-	queue, err := unix.Kqueue()
-	if err != nil {
-		return false
+	awaitExit, err := xnu.WatchExit(os.Getppid())
+	if err == nil {
+		awaitExit()
 	}
-	exit := []unix.Kevent_t{{Ident: uint64(os.Getppid()), Filter: unix.EVFILT_PROC, Flags: unix.EV_ADD, Fflags: unix.NOTE_EXIT}}
-	if _, err := unix.Kevent(queue, exit, nil, nil); err != nil {
-		return false
-	}
-	for {
-		if _, err := unix.Kevent(queue, nil, exit, nil); !errors.Is(err, unix.EINTR) {
-			return err == nil
-		}
-	}
+	return err == nil
 }

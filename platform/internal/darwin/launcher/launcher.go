@@ -23,7 +23,7 @@ type Request struct {
 	Files     []int
 	Terminal  bool
 	FileBytes int64
-	// Seatbelt is nil, or a profile and its parameters.
+	// Seatbelt is nil, or the texts of a seatbelt.Plan.
 	Seatbelt []string
 }
 

@@ -5,8 +5,6 @@ import (
 	"encoding/binary"
 	"io"
 	"slices"
-
-	"github.com/pinfold-dev/pinfold/platform/internal/contract"
 )
 
 // Note is a keeper's word to its guard that a process is a member.
@@ -17,9 +15,9 @@ type Note struct {
 	Command bool
 }
 
-// A record begins with one of these. The first is the whole record.
+// A record begins with one of these. The first is contract.ReleaseMark, and the whole record.
 const (
-	releaseTag = contract.ReleaseMark + iota
+	ReleaseTag = 1 + iota
 	commandTag
 	memberTag
 )
@@ -42,7 +40,7 @@ func ReadNotes(keeper io.Reader) (notes []Note, released bool) {
 	records := bufio.NewReader(keeper)
 	for {
 		tag, err := records.ReadByte()
-		if err != nil || tag == releaseTag {
+		if err != nil || tag == ReleaseTag {
 			return notes, err == nil
 		}
 		var body [12]byte

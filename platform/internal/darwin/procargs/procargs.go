@@ -5,23 +5,21 @@ package procargs
 import (
 	"bytes"
 	"encoding/binary"
-
-	"github.com/pinfold-dev/pinfold/platform/internal/contract"
 )
 
-// CommandLine takes the answer to kern.procargs2: a count, the program's path
+// Arguments takes the answer to kern.procargs2: a count, the program's path
 // with its padding, that many arguments, and then the environment, which may
-// hold secrets and never gets into the result.
-func CommandLine(block []byte) string {
+// hold secrets and never gets into the result. Each argument ends in a zero.
+func Arguments(block []byte) []byte {
 	const countSize, alignment = 4, 8
 	if len(block) < countSize {
-		return ""
+		return nil
 	}
 	count, texts := binary.LittleEndian.Uint32(block), block[countSize:]
 	// Skipping every zero instead would take an empty first argument for padding.
 	first := (bytes.IndexByte(texts, 0) + alignment) / alignment * alignment
 	if first == 0 || first > len(texts) {
-		return ""
+		return nil
 	}
 	arguments, end := texts[first:], 0
 	for range count {
@@ -31,5 +29,5 @@ func CommandLine(block []byte) string {
 		}
 		end += size + 1
 	}
-	return contract.CommandLine(arguments[:end])
+	return arguments[:end]
 }

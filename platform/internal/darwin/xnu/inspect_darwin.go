@@ -78,10 +78,10 @@ func UsageOf(pid int) (Usage, bool) {
 	return Usage{duration(info.user + info.system), duration(info.childUser + info.childSystem), int64(info.footprint)}, true
 }
 
-// CommandLine is empty for a zombie, and for another user's process.
-func CommandLine(pid int) string {
+// Arguments each end in a zero. A zombie shows none, nor does another user's process.
+func Arguments(pid int) []byte {
 	block, _ := unix.SysctlRaw("kern.procargs2", pid)
-	return procargs.CommandLine(block)
+	return procargs.Arguments(block)
 }
 
 // ListeningPorts gives the TCP ports that pid listens on, in no order.

@@ -73,7 +73,7 @@ var (
 
 // libSystem has the symbols' addresses, once Load has succeeded.
 var libSystem struct {
-	listAllPIDs, pidInfo, fileInfo, pidUsage, waitid uintptr
+	listAllPIDs, pidInfo, fileInfo, pidUsage, waitid, fcntl uintptr
 
 	spawn, attributesInit, attributesDestroy, setFlags, setDefaultActions, setMask uintptr
 	actionsInit, actionsDestroy, addDup2                                           uintptr
@@ -99,7 +99,7 @@ var Load = sync.OnceValue(func() error {
 	libSystem.attributesInit, libSystem.attributesDestroy = need("posix_spawnattr_init"), need("posix_spawnattr_destroy")
 	libSystem.setDefaultActions, libSystem.setMask = need("posix_spawnattr_setsigdefault"), need("posix_spawnattr_setsigmask")
 	libSystem.actionsInit, libSystem.actionsDestroy = need("posix_spawn_file_actions_init"), need("posix_spawn_file_actions_destroy")
-	libSystem.addDup2 = need("posix_spawn_file_actions_adddup2")
+	libSystem.addDup2, libSystem.fcntl = need("posix_spawn_file_actions_adddup2"), need("fcntl")
 	libSystem.sandboxInit, _ = purego.Dlsym(library, "sandbox_init_with_parameters")
 	libSystem.noReport, _ = purego.Dlsym(library, "SANDBOX_CHECK_NO_REPORT")
 	libSystem.signalWithToken, _ = purego.Dlsym(library, "proc_signal_with_audittoken")
@@ -114,6 +114,16 @@ var Load = sync.OnceValue(func() error {
 func call(function uintptr, args ...uintptr) int32 {
 	result, _, _ := purego.SyscallN(function, args...)
 	return int32(result)
+}
+
+// callVariadic passes one variadic argument after the fixed ones. amd64 wants it
+// in the next register, and arm64 first on the stack, where a ninth argument goes.
+//
+//go:uintptrescapes
+func callVariadic(function, variadic uintptr, fixed ...uintptr) int32 {
+	var args [9]uintptr
+	args[copy(args[:], fixed)], args[8] = variadic, variadic
+	return call(function, args[:]...)
 }
 
 func pidInfo[T any](pid int, flavor uintptr) (info *T, ok bool) {
@@ -199,6 +209,15 @@ func PeekChild(pid int) Child {
 		return Child{Ours: true, Ended: true, Status: unix.WaitStatus(info.status & 0x7f)}
 	}
 	return Child{Ours: true}
+}
+
+// PathOf gives an open file's path as the kernel spells it, or "" if it has none.
+func PathOf(fd int) string {
+	path := new([unix.PathMax]byte)
+	if callVariadic(libSystem.fcntl, uintptr(unsafe.Pointer(path)), uintptr(fd), unix.F_GETPATH) != 0 {
+		return ""
+	}
+	return unix.ByteSliceToString(path[:])
 }
 
 // PeerHasOurRights says whether a socket's maker had the user and group that we have.

@@ -38,9 +38,6 @@ func (Kernel) MayLookUp(pid int, service string) (allowed, known bool) {
 	// Without that flag, each refusal would go into the system's log.
 	filter := globalName | **(**uint32)(unsafe.Pointer(&libSystem.noReport))
 	operation, name := &[]byte("mach-lookup\x00")[0], &[]byte(service + "\x00")[0]
-	// The name is variadic: amd64 has it in the fourth register, and arm64 first
-	// on the stack, which is where a ninth argument goes.
-	answer := call(libSystem.sandboxCheck, uintptr(pid), uintptr(unsafe.Pointer(operation)), uintptr(filter),
-		uintptr(unsafe.Pointer(name)), 0, 0, 0, 0, uintptr(unsafe.Pointer(name)))
+	answer := callVariadic(libSystem.sandboxCheck, uintptr(unsafe.Pointer(name)), uintptr(pid), uintptr(unsafe.Pointer(operation)), uintptr(filter))
 	return answer == 0, answer == 0 || answer == 1
 }

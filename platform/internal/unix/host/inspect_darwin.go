@@ -24,7 +24,7 @@ func (p *Process) observe() []lineage.Process {
 func (p *Process) Members() (members []contract.Member, _ error) {
 	for _, m := range p.observe() {
 		usage, _ := xnu.UsageOf(m.PID) // another user's stays zero
-		if command := cmp.Or(xnu.CommandLine(m.PID), m.Name); m.Still(xnu.Kernel{}) {
+		if command := cmp.Or(contract.CommandLine(xnu.Arguments(m.PID)), m.Name); m.Still(xnu.Kernel{}) {
 			members = append(members, contract.Member{PID: m.PID, Command: command, CPU: usage.CPU, MemoryBytes: usage.Footprint})
 		}
 	}

@@ -6,6 +6,7 @@ import (
 
 	"golang.org/x/sys/unix"
 
+	"github.com/pinfold-dev/pinfold/platform/internal/contract"
 	"github.com/pinfold-dev/pinfold/platform/internal/darwin/lineage"
 	"github.com/pinfold-dev/pinfold/platform/internal/darwin/xnu"
 	"github.com/pinfold-dev/pinfold/platform/internal/unix/link"
@@ -130,3 +131,6 @@ func sampleHangUps(fds []unix.PollFd) (found bool) {
 	}
 	return found
 }
+
+// This compiles only if a guard reads a release as the keeper writes it.
+var _ [contract.ReleaseMark]byte = [lineage.ReleaseTag]byte{}

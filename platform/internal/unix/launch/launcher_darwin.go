@@ -52,11 +52,8 @@ func become(keeper *os.File) (step string, err error) {
 		}
 	}
 	if request.Seatbelt != nil {
-		self, _ := xnu.Kernel{}.Identity(os.Getpid()) // without it, the mark is nobody's
-		allowed, denied := lineage.Mark(self.ID)
-		parameters := append([]string{seatbelt.MarkAllowed, allowed, seatbelt.MarkDenied, denied}, request.Seatbelt[1:]...)
-		if err := xnu.Confine(request.Seatbelt[0], parameters); err != nil {
-			return "apply the Seatbelt profile", err
+		if err := confine(request.Seatbelt); err != nil {
+			return "enter the Seatbelt sandbox (" + err.Error() + ")", unix.ENOTSUP
 		}
 	}
 	if request.FileBytes > 0 {
@@ -72,4 +69,18 @@ func become(keeper *os.File) (step string, err error) {
 	}
 	_, errno := xnu.Spawn(request.Program, request.Argv, request.Env, request.Files, xnu.InPlace)
 	return StepExec, errno
+}
+
+func confine(texts []string) error {
+	plan, err := seatbelt.ReadPlan(texts)
+	if err != nil {
+		return err
+	}
+	self, _ := xnu.Kernel{}.Identity(os.Getpid()) // without it, the mark is nobody's
+	mark, _ := lineage.Mark(self.ID)
+	err = plan.Enter(func() error { return xnu.Confine(plan.Profile, append(plan.Parameters, seatbelt.Mark, mark)) })
+	if err == nil && xnu.Arguments(os.Getppid()) != nil {
+		return errors.New("in its self-test, the keeper's environment could be read")
+	}
+	return err
 }

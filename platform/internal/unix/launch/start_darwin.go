@@ -17,7 +17,7 @@ import (
 
 // System is what only macOS can do in a start.
 type System struct {
-	// Seatbelt, if set, is a profile to run under, and then the names and values of its parameters in turn.
+	// Seatbelt, if set, has the texts of a seatbelt.Plan to run under.
 	Seatbelt []string
 }
 

@@ -4,6 +4,7 @@ import (
 	"iter"
 	"slices"
 
+	"github.com/pinfold-dev/pinfold/platform/internal/contract"
 	"github.com/pinfold-dev/pinfold/platform/internal/darwin/lineage"
 	"github.com/pinfold-dev/pinfold/platform/internal/darwin/xnu"
 )
@@ -44,7 +45,7 @@ func (t *Tree) commandLines() iter.Seq2[int, string] {
 	members, _ := t.family.Scan()
 	return func(yield func(int, string) bool) {
 		for _, m := range members {
-			if line := xnu.CommandLine(m.PID); m.Still(kernel) && !yield(m.PID, line) {
+			if line := contract.CommandLine(xnu.Arguments(m.PID)); m.Still(kernel) && !yield(m.PID, line) {
 				return
 			}
 		}
