@@ -12,8 +12,6 @@ import (
 // getKeeper starts the keeper once prepare has made the guard ready. It returns
 // the keeper's pid, and the pipe on which that tells of a release.
 func getKeeper(host int, prepare func() bool) (pid, released int, ok bool) {
-	closeInherited(link.SocketFD)
-	resetSignals()
 	if !prepare() {
 		return 0, 0, false
 	}

@@ -28,12 +28,6 @@ func peerWithOurRights(socket int) (pid int, ok bool) {
 // setName does nothing: a process is named after its file here.
 func setName(string) {}
 
-// openDescriptors lists none, since posix_spawn has closed all that was the host's.
-func openDescriptors() []int { return nil }
-
-// resetSignals has nothing to undo, since the launch passes on no ignored signal and no mask.
-func resetSignals() {}
-
 // watchHost returns a descriptor that becomes readable when host, our parent,
 // has died. The socket alone won't do: a fork of the host can hold it open.
 // A kqueue can't be inherited, so the guard waits, and the keeper gets a pipe.
@@ -134,3 +128,6 @@ func sampleHangUps(fds []unix.PollFd) (found bool) {
 
 // This compiles only if a guard reads a release as the keeper writes it.
 var _ [contract.ReleaseMark]byte = [lineage.ReleaseTag]byte{}
+
+// openDescriptors lists none, since posix_spawn has closed all that was the host's.
+func openDescriptors() []int { return nil }
