@@ -1,0 +1,2 @@
+// Package shell tests the Shell and its tools with real versions of bash.
+package shell
