@@ -3,6 +3,7 @@
 TESTS += test-conformance
 
 .PHONY: test-conformance
+# Only in a package's own folder does go test show what a passing run prints.
 test-conformance: all
 	$(GO_TEST) -count=1 ./tests/internal/...
-	$(GO_TEST) -count=1 ./tests/conformance $(CONFORMANCE)
+	cd tests/conformance && $(GO_TEST) -count=1 $(CONFORMANCE)

@@ -57,13 +57,15 @@ func cancel(s *session, current *step, _ object) {
 	s.settle(r, current)
 }
 
-// readLive reads live output to its end, or until it has "pieces". It waits
-// "pause_ms" after each. It gives "stdout", "stderr", "fd3" and so on, and "pieces".
+// readLive reads live output to its end, or until it has "pieces" or "bytes".
+// It pauses for "pause_ms" after each piece, and after each of the first "waits"
+// it waits 50 ms for the job. It gives "stdout", "stderr", "fd3" and so on, and "pieces".
 func readLive(s *session, current *step, fields object) {
 	streams := map[string][]byte{}
-	pieces := []any{}
-	for !equal(fields["pieces"], len(pieces)) {
-		next, piece := s.call(object{"op": "job.next", "job": s.jobNamed(current.Job).id})
+	pieces, size, job := []any{}, 0, s.jobNamed(current.Job).id
+	waits, _ := fields["waits"].(int)
+	for !equal(fields["pieces"], len(pieces)) && !equal(fields["bytes"], size) {
+		next, piece := s.call(object{"op": "job.next", "job": job})
 		if next["done"] == true {
 			break
 		}
@@ -72,13 +74,20 @@ func readLive(s *session, current *step, fields object) {
 		}
 		name := fmt.Sprint("fd", next["fd"])
 		streams[name] = append(streams[name], piece...)
-		pieces = append(pieces, string(piece))
+		pieces, size = append(pieces, string(piece)), size+len(piece)
 		time.Sleep(milliseconds(fields["pause_ms"]))
+		if len(pieces) <= waits {
+			_, replies := s.host.send(message{head: object{"op": "job.wait", "job": job, "timeout_ms": 50, "unread": []int{1}}})
+			if failure, failed := s.receive(replies).head["error"].(object); failed {
+				s.expect(object{"kind": "timeout"}, failure, failure)
+			}
+		}
 	}
-	got := object{"pieces": pieces, "stdout": string(streams["fd1"]), "stderr": string(streams["fd2"])}
+	got := object{"pieces": pieces, "fd1": "", "fd2": ""}
 	for name, data := range streams {
 		got[name] = string(data)
 	}
+	got["stdout"], got["stderr"] = got["fd1"], got["fd2"]
 	s.expect(current.Expect, got, nil)
 }
 

@@ -3,6 +3,7 @@ package conformance
 import (
 	"errors"
 	"flag"
+	"fmt"
 	"os"
 	"runtime"
 	"slices"
@@ -106,7 +107,8 @@ func runCase(t *testing.T, c *testCase, p *pool, markers *markerWatch) {
 		if attempt == attempts {
 			t.Fatal(late)
 		}
-		t.Log("late, so trying again:", late)
+		// Not t.Log, which a passing test doesn't show.
+		fmt.Printf("repeating %s: %s\n", t.Name(), strings.Join(late, "; "))
 	}
 }
 

@@ -75,7 +75,7 @@ func loadGuest(l *launch, cache string) (host, error) {
 				"env":     []string{"PATH", "FROM_HOST", "ALSO_FROM_HOST"},
 				"set_env": []string{procs.Variable, "PATH", "FROM_HOST", "ALSO_FROM_HOST", "A", "ADDED", "EMPTY", "ONLY", "RAW"},
 			},
-			"limits": object{"memory_mb": 512, "max_jobs": 256, "max_grace_ms": 60_000, "max_input_bytes": 64 << 20, "max_output_bytes": 64 << 20},
+			"limits": object{"memory_mb": 1024, "max_jobs": 256, "max_grace_ms": 60_000, "max_input_bytes": 64 << 20, "max_output_bytes": 64 << 20},
 		},
 	}})
 	select {

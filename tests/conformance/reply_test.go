@@ -34,6 +34,7 @@ func (s *session) settle(r *request, checks *step) {
 	if ended && !spared && !unproved && s.round == 0 {
 		s.requireGone(r.job)
 	}
+	s.checkBoundedReturn(r, elapsed)
 
 	switch {
 	case checks.Do == "cancel" && s.driver.cancelRaises && checks.Error == nil && checks.Expect["outcome"] == "canceled":
@@ -158,16 +159,20 @@ func (s *session) checkResult(r *request, result object, elapsed time.Duration) 
 	}
 	if r.step.Run != nil {
 		want["duration_ms"] = object{"min": 0, "max": elapsed.Seconds()*1000 + 20}
-		timeout, hasTimeout := asNumber(r.spec["timeout_ms"])
-		grace, hasGrace := asNumber(r.spec["grace_ms"])
-		if !hasGrace {
-			grace = 2000
-		}
-		if hasTimeout && timeout+grace < patience.Seconds()*1000 && !r.step.Background {
-			s.checkTime(elapsed, 0, milliseconds(timeout+grace)+time.Second)
-		}
 	}
 	s.expect(want, result, s.previous.head)
+}
+
+// checkBoundedReturn holds a run to promise 3, whatever its reply.
+func (s *session) checkBoundedReturn(r *request, elapsed time.Duration) {
+	timeout, hasTimeout := asNumber(r.spec["timeout_ms"])
+	grace, hasGrace := asNumber(r.spec["grace_ms"])
+	if !hasGrace {
+		grace = 2000
+	}
+	if hasTimeout && timeout > 0 && grace >= 0 && timeout+grace < patience.Seconds()*1000 && r.step.Run != nil && !r.step.Background {
+		s.checkTime(elapsed, 0, milliseconds(timeout+grace)+time.Second)
+	}
 }
 
 // wholeNumbers keeps a template from printing a large number with an exponent.

@@ -200,10 +200,10 @@ func (s *session) closeRunners() {
 	}
 }
 
-// checkTime fails at once for what no load explains: a step that is early, or
-// seconds late. A little lateness has the case run again.
+// checkTime fails at once for a step that is early, or over 2 s late. Less
+// lateness, which a busy machine may explain, has the case run again.
 func (s *session) checkTime(took, least, most time.Duration) {
-	const inexcusable = 8 * time.Second
+	const inexcusable = 2 * time.Second
 	problem := fmt.Sprintf("took %v, want %v to %v", took.Round(time.Millisecond), least, most)
 	if took < least || took > most+inexcusable {
 		s.fatalf("%s", problem)

@@ -34,6 +34,9 @@ func (s *session) fullSpec(current *step, j *job) (spec object, input []byte) {
 			spec["argv"] = argv
 		case name == "input" && isText:
 			spec["input"], input = true, []byte(text)
+			if encoding := current.spec()["encoding"]; encoding != nil && encoding != "bytes" {
+				spec["input"] = "text"
+			}
 		case text == "default":
 			delete(spec, name)
 		default:

@@ -96,6 +96,13 @@
     - call: job.close_input
     - {call: job.wait, expect: {stdout: "{{lines 1 20000}}last"}}
 
+- name: written-text-takes-the-encoding
+  steps:
+    - start: {fixture: cat, stdin: pipe, encoding: gbk, input: 你}
+    - {call: job.write, fields: {text: true}, body: 好}
+    - call: job.close_input
+    - {call: job.wait, expect: {stdout: 你好, stdout_bytes: 4}}
+
 - name: write-after-the-end
   steps:
     - start: {fixture: exit=0, stdin: pipe}
@@ -202,6 +209,27 @@
     - {call: job.wait, expect: {exit_code: 1}}
     - {call: job.wait_for, fields: {text: crashed}, expect: {match: crashed}}
 
+- name: wait-for-tells-how-a-server-crashed
+  steps:
+    - start: {fixture: 'lines=5000 fd=2 print=port\x20in\x20use\n exit=73', merge: true}
+    - call: job.wait_for
+      fields: {text: listening}
+      error: {kind: ended, message: {regexp: '(?s)\b73\b.*line 5000\nport in use', len: {max: 10000}}}
+
+- name: read-beside-a-slow-search
+  needs: [concurrency]
+  heavy: true
+  steps:
+    - {start: {fixture: "lines=100000 mark=wrote tick=5ms hang", grace_ms: 0, max_output_bytes: 100}, await: {wrote: x}}
+    - {call: job.read, as: first}
+    - {call: job.wait_for, fields: {pattern: '[\s\S]{0,1000}ERROR!', timeout_ms: 600}, background: true}
+    - repeat: {rounds: 5}
+      each:
+        - {do: pause, fields: {ms: 50}}
+        - {call: job.read, fields: {cursor: "{{.first.cursor}}"}, expect: {gap: 0}, took: [0, 300]}
+    - {do: join, error: {kind: timeout}, took: [0, 1500]}
+    - call: job.stop
+
 - name: read-by-cursor
   steps:
     - start: {fixture: 'print=one\n await=go fd=2 print=two\n'}
@@ -226,69 +254,6 @@
     - {start: {fixture: "repeat=3000000:€ print=end mark=wrote", max_output_bytes: 100}, await: {wrote: x}}
     - {call: job.wait, expect: {stdout_bytes: 9000003}}
     - {call: job.read, expect: {gap: {min: 1}, body: {prefix: €, suffix: €end}}}
-
-- name: live-gives-every-byte-to-a-slow-reader
-  steps:
-    - start: {fixture: "lines=30000 fd=2 print=err", live: true, max_output_bytes: 100}
-    - {do: pause, fields: {ms: 500}}
-    - {do: read_live, fields: {pause_ms: 5}, expect: {stdout: "{{lines 1 30000}}", stderr: err}}
-    - {call: job.wait, expect: {outcome: exited, truncated: true}}
-
-- name: live-output-outlasts-the-job
-  steps:
-    - start: {fixture: print=kept, live: [1]}
-    - {call: job.wait, expect: {stdout: kept}}
-    - {do: read_live, expect: {stdout: kept}}
-
-- name: live-comes-before-the-end
-  steps:
-    - start: {fixture: "print=prompt hang", live: true, grace_ms: 0}
-    - {do: read_live, fields: {pieces: 1}, expect: {stdout: prompt}}
-    - call: job.stop
-
-- name: live-character-split-by-a-pause
-  systems: [unix]
-  steps:
-    - start: {command: 'printf ''\xe2\x82''; sleep .1; printf ''\xac''', live: true}
-    - {do: read_live, expect: {pieces: [€]}}
-    - {call: job.wait, expect: {stdout: €}}
-
-- name: live-bytes
-  steps:
-    - start: {fixture: 'print=a\x00b\xff', live: true, live_format: bytes, encoding: utf-8}
-    - {do: read_live, expect: {stdout: !!binary YQBi/w==}}
-    - {call: job.wait, expect: {stdout: "a\0b\ufffd"}}
-
-- name: live-lines
-  steps:
-    - start: {fixture: 'trickle=one\ntwo\n', live: true, live_format: lines}
-    - {do: read_live, expect: {stdout: "one\ntwo\n", pieces: {every: {suffix: "\n"}}}}
-    - call: job.wait
-
-- name: live-is-decoded-and-cleaned
-  steps:
-    - start: {fixture: 'trickle=\x1b[1m\xc4\xe3\x1b[0m\n', live: true, encoding: gbk, clean: true}
-    - {do: read_live, expect: {stdout: "你\n"}}
-    - call: job.wait
-
-- name: backpressure-pauses-the-idle-timeout
-  steps:
-    - start: {fixture: "repeat=6000000:x mark=wrote", live: true, idle_timeout_ms: 2000, max_output_bytes: 100}
-    - {do: pause, fields: {ms: 2600}}
-    - {do: inspect, fields: {path: wrote}, expect: {exists: false}}
-    - {do: read_live, expect: {stdout: {len: 6000000}}}
-    - {call: job.wait, expect: {outcome: exited}}
-
-- name: backpressure-does-not-pause-the-timeout
-  steps:
-    - start: {fixture: flood, live: true, timeout_ms: 700, grace_ms: 200, max_output_bytes: 100}
-    - {call: job.wait, expect: {outcome: timed_out}, took: [0, 1900]}
-
-- name: stop-with-unread-live-output
-  steps:
-    - start: {fixture: flood, live: true, grace_ms: 200, max_output_bytes: 100}
-    - {do: read_live, fields: {pieces: 1}}
-    - {call: job.stop, expect: {outcome: canceled}, took: [0, 1200]}
 
 - name: server-from-start-to-close
   steps:

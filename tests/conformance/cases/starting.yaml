@@ -163,6 +163,15 @@
   run: {fixture: cat, input: !!binary YQBi/w==, encoding: bytes}
   expect: {stdout: !!binary YQBi/w==}
 
+- name: input-takes-the-encoding
+  run: {fixture: cat, input: é, encoding: latin-1}
+  expect: {stdout: é, stdout_bytes: 1}
+
+- name: input-that-the-encoding-lacks
+  run: {fixture: mark=marker, input: 你, encoding: latin-1}
+  error: {kind: invalid}
+  never: [marker]
+
 - name: input-beyond-what-pipes-hold
   run: {fixture: cat, input: "{{lines 1 60000}}"}
   expect: {stdout: "{{lines 1 60000}}"}
