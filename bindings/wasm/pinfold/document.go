@@ -10,7 +10,8 @@ func (j JSON) MarshalJSON() ([]byte, error) { return j, nil }
 // RunJSON is Run for a tool that only passes the result on. The host writes it,
 // as `pinfold run --json` does.
 func RunJSON(spec Spec) (JSON, error) {
-	message, input := launch("run", &spec)
-	reply, err := exchange(append(message, `,"document":true`...), input)
+	request := newLaunch("run", &spec)
+	request.Document = true
+	reply, err := request.send()
 	return reply.body, err
 }

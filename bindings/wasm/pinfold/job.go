@@ -11,53 +11,62 @@ import (
 // with its instance. Drop it when you are done with it.
 type Job struct {
 	PID int `json:"pid"`
-	id  uint64
+
+	handle uint64
+	live   []int
 }
 
 type fields = map[string]any
 
 // Start starts a command, and doesn't wait for it.
 func Start(spec Spec) (*Job, error) {
-	reply, err := exchange(launch("start", &spec))
+	request := newLaunch("start", &spec)
+	reply, err := request.send()
 	if err != nil {
 		return nil, err
 	}
-	job := &Job{id: lastID}
+	job := &Job{handle: request.ID, live: spec.Live}
 	return job, json.Unmarshal(reply.ok, job)
 }
 
-// within adds a timeout to a request, unless it is zero.
-func within(timeout time.Duration, request fields) fields {
+// waiting makes request a wait, during which the plugin's one thread reads no
+// live output. A timeout of zero is none.
+func (j *Job) waiting(timeout time.Duration, request fields) fields {
+	if len(j.live) > 0 {
+		request["unread"] = j.live
+	}
 	if timeout != 0 {
-		request["timeout_ms"] = float64(timeout) / float64(time.Millisecond)
+		request["timeout_ms"] = milliseconds(timeout)
 	}
 	return request
 }
 
+func milliseconds(d time.Duration) float64 { return float64(d) / float64(time.Millisecond) }
+
 // Wait returns the job's result. After timeout, unless that is zero, it gives
 // an *Error of kind "timeout", and the job goes on.
 func (j *Job) Wait(timeout time.Duration) (*Result, error) {
-	return requestResult("job.wait", within(timeout, fields{"job": j.id}))
+	return requestResult("job.wait", j.waiting(timeout, fields{"job": j.handle}))
 }
 
 // Stop ends the job and all that it started.
-func (j *Job) Stop() (*Result, error) { return requestResult("job.stop", fields{"job": j.id}) }
+func (j *Job) Stop() (*Result, error) { return requestResult("job.stop", fields{"job": j.handle}) }
 
 // Signal sends a signal, such as "SIGINT", to the whole job.
 func (j *Job) Signal(name string) error {
-	_, err := Request("job.signal", fields{"job": j.id, "signal": name}, nil, nil)
+	_, err := Request("job.signal", fields{"job": j.handle, "signal": name}, nil, nil)
 	return err
 }
 
 // SetTimeout moves the deadline to timeout from now.
 func (j *Job) SetTimeout(timeout time.Duration) error {
-	_, err := Request("job.set_timeout", fields{"job": j.id, "timeout_ms": float64(timeout) / float64(time.Millisecond)}, nil, nil)
+	_, err := Request("job.set_timeout", fields{"job": j.handle, "timeout_ms": milliseconds(timeout)}, nil, nil)
 	return err
 }
 
-// Write feeds a job whose Stdin is "pipe".
+// Write feeds a job whose Stdin is "pipe", or types on its terminal.
 func (j *Job) Write(data []byte) (int, error) {
-	if _, err := Request("job.write", fields{"job": j.id}, data, nil); err != nil {
+	if _, err := Request("job.write", fields{"job": j.handle}, data, nil); err != nil {
 		return 0, err
 	}
 	return len(data), nil
@@ -65,7 +74,7 @@ func (j *Job) Write(data []byte) (int, error) {
 
 // CloseStdin ends the job's input.
 func (j *Job) CloseStdin() error {
-	_, err := Request("job.close_input", fields{"job": j.id}, nil, nil)
+	_, err := Request("job.close_input", fields{"job": j.handle}, nil, nil)
 	return err
 }
 
@@ -75,7 +84,7 @@ func (j *Job) Next() (fd int, data []byte, err error) {
 		FD   int  `json:"fd"`
 		Done bool `json:"done"`
 	}
-	if data, err = Request("job.next", fields{"job": j.id}, nil, &reply); reply.Done {
+	if data, err = Request("job.next", fields{"job": j.handle}, nil, &reply); reply.Done {
 		return 0, nil, io.EOF
 	}
 	return reply.FD, data, err
@@ -93,7 +102,7 @@ type Output struct {
 // Read returns the recent output from cursor on, without waiting. Begin at zero.
 func (j *Job) Read(cursor int64) (Output, error) {
 	var output Output
-	text, err := Request("job.read", fields{"job": j.id, "cursor": cursor}, nil, &output)
+	text, err := Request("job.read", fields{"job": j.handle, "cursor": cursor}, nil, &output)
 	output.Text = string(text)
 	return output, err
 }
@@ -110,12 +119,12 @@ type Match struct {
 // Its *Error has the kind "timeout" or "ended". A timeout of zero is none.
 func (j *Job) WaitFor(pattern string, cursor int64, timeout time.Duration) (Match, error) {
 	var match Match
-	_, err := Request("job.wait_for", within(timeout, fields{"job": j.id, "pattern": pattern, "cursor": cursor}), nil, &match)
+	_, err := Request("job.wait_for", j.waiting(timeout, fields{"job": j.handle, "pattern": pattern, "cursor": cursor}), nil, &match)
 	return match, err
 }
 
 // Drop frees the handle. It doesn't stop the job.
 func (j *Job) Drop() error {
-	_, err := Request("job.drop", fields{"job": j.id}, nil, nil)
+	_, err := Request("job.drop", fields{"job": j.handle}, nil, nil)
 	return err
 }

@@ -2,7 +2,6 @@ package pinfold
 
 import (
 	"bytes"
-	"strconv"
 
 	"github.com/go-json-experiment/json"
 )
@@ -34,41 +33,36 @@ func send(op string, fields any, body []byte) (reply, error) {
 	if err != nil {
 		return reply{}, err
 	}
-	message := begin(op)
+	message, err := json.Marshal(newEnvelope(op))
+	if err != nil {
+		return reply{}, err
+	}
 	if members[0] == '{' && len(members) > len("{}") {
-		message = append(append(message, ','), members[1:len(members)-1]...)
+		message[len(message)-1] = ','
+		message = append(message, members[1:]...)
 	}
 	return exchange(message, body)
 }
 
-// lastID is the id of the latest request, and so the handle of what it made.
+// envelope is what every request has. Its ID is the handle of what it makes.
+type envelope struct {
+	ID uint64 `json:"id"`
+	Op string `json:"op"`
+}
+
 var lastID uint64
 
-// spare is room for the next request, since allocating costs a plugin as much
-// as writing one. It is nil while a goroutine has it.
-var spare []byte
-
-const largestSpare = 4096
-
-// begin opens a request, to which members can be added.
-func begin(op string) []byte {
+func newEnvelope(op string) envelope {
 	lastID++
-	message := spare
-	spare = nil
-	message = strconv.AppendUint(append(message, `{"id":`...), lastID, 10)
-	return appendQuoted(append(message, `,"op":`...), []byte(op))
+	return envelope{lastID, op}
 }
 
 type reply struct{ ok, body []byte }
 
-// exchange closes a request and sends it. The ABI fixes how a reply begins, so
-// a good one needs no parsing.
+// exchange sends a request. The ABI fixes how a reply begins, so a good one
+// needs no parsing.
 func exchange(message, body []byte) (reply, error) {
-	message = append(message, '}')
 	replyJSON, replyBody := Exchange(message, body)
-	if cap(message) <= largestSpare {
-		spare = message[:0]
-	}
 	if ok, found := bytes.CutPrefix(replyJSON[bytes.IndexByte(replyJSON, ',')+1:], []byte(`"ok":`)); found {
 		return reply{ok[:len(ok)-1], replyBody}, nil
 	}

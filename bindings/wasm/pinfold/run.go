@@ -1,5 +1,7 @@
 package pinfold
 
+import "github.com/go-json-experiment/json"
+
 // Result is how a command ended. A tool can return it as it is.
 type Result struct {
 	Outcome string `json:"outcome"`
@@ -23,18 +25,24 @@ type Result struct {
 	Cleanup     string     `json:"cleanup"`
 	Leftovers   []Leftover `json:"leftovers"`
 	DurationMs  float64    `json:"duration_ms"`
+	// Sandbox is the mechanism that confined the command, if one did.
+	Sandbox *string `json:"sandbox"`
+	// Notes are remarks for a model, such as what the sandbox allows.
+	Notes []string `json:"notes,omitempty"`
 }
 
 // Leftover is a process that had to be ended, was kept or survived.
 type Leftover struct {
 	PID  int    `json:"pid"`
 	Name string `json:"name"`
+	// Command is its command line.
+	Command string `json:"command"`
 }
 
 // Run runs a command to its end. A timeout or a failing command is a Result,
 // and a refusal or a command that can't start is an *Error.
 func Run(spec Spec) (*Result, error) {
-	reply, err := exchange(launch("run", &spec))
+	reply, err := newLaunch("run", &spec).send()
 	if err != nil {
 		return nil, err
 	}
@@ -47,4 +55,17 @@ func requestResult(op string, request fields) (*Result, error) {
 		return nil, err
 	}
 	return decodeResult(reply)
+}
+
+func decodeResult(reply reply) (*Result, error) {
+	var wire struct {
+		Result
+		StdoutSize int `json:"stdout_size"`
+		StderrSize int `json:"stderr_size"`
+	}
+	if err := json.Unmarshal(reply.ok, &wire); err != nil {
+		return nil, err
+	}
+	wire.Stdout, wire.Stderr = string(reply.body[:wire.StdoutSize]), string(reply.body[wire.StdoutSize:][:wire.StderrSize])
+	return &wire.Result, nil
 }

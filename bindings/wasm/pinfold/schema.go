@@ -21,7 +21,6 @@ type schema struct {
 	AdditionalProperties any                `json:"additionalProperties,omitzero"`
 
 	requiredFields [][]int
-	flatFields     []flatField
 	// deep says that something below the properties is required.
 	deep bool
 }
@@ -41,9 +40,7 @@ func schemaOf(t reflect.Type, outer []reflect.Type) *schema {
 	}
 	switch kind := t.Kind(); {
 	case kind == reflect.Pointer:
-		s := schemaOf(t.Elem(), outer)
-		s.flatFields = nil // which are a struct's own
-		return s
+		return schemaOf(t.Elem(), outer)
 	case kind == reflect.Bool:
 		return &schema{Type: "boolean"}
 	case kind >= reflect.Int && kind <= reflect.Uintptr:
@@ -97,9 +94,6 @@ func (s *schema) addFields(t reflect.Type, path []int, outer []reflect.Type) {
 		}
 		property.Description = field.Tag.Get("description")
 		s.Properties[name] = property
-		if path == nil && isFlat(field.Type) && !slices.Contains(options, "string") {
-			s.flatFields = append(s.flatFields, flatField{name, index})
-		}
 		s.deep = s.deep || property.requires()
 		if field.Type.Kind() != reflect.Pointer && !slices.Contains(options, "omitzero") && !slices.Contains(options, "omitempty") {
 			s.Required = append(s.Required, name)

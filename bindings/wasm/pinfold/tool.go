@@ -30,14 +30,11 @@ var plugin struct {
 // is required unless it is a pointer or has omitzero or omitempty. Arguments
 // that don't fit are refused before function runs.
 func Tool[In, Out any](name, description string, function func(In) (Out, error)) {
-	input, plain := schemaOf(reflect.TypeFor[In](), nil), plainNames(reflect.TypeFor[Out]())
+	input := schemaOf(reflect.TypeFor[In](), nil)
 	plugin.Tools = append(plugin.Tools, tool{name, description, input, func(arguments []byte) ([]byte, error) {
 		var in In
-		if input.flatFields == nil || !decodeFlat(string(arguments), input.flatFields, reflect.ValueOf(&in).Elem()) {
-			in = *new(In)
-			if err := json.Unmarshal(arguments, &in, strict); err != nil {
-				return nil, BadArguments(explain(err))
-			}
+		if err := json.Unmarshal(arguments, &in, strict); err != nil {
+			return nil, BadArguments(explain(err))
 		}
 		if missing := input.missing(arguments, reflect.ValueOf(&in).Elem()); missing != "" {
 			return nil, BadArguments(missing + " is required")
@@ -46,18 +43,8 @@ func Tool[In, Out any](name, description string, function func(In) (Out, error))
 		if err != nil {
 			return nil, err
 		}
-		if plain != nil {
-			if encoded := encodePlain(reflect.ValueOf(&out).Elem(), plain); encoded != nil {
-				return encoded, nil
-			}
-		}
-		switch out := any(out).(type) {
-		case JSON:
-			return out, nil
-		case *Result:
-			return out.encode()
-		case Result:
-			return out.encode()
+		if encoded, isJSON := any(out).(JSON); isJSON {
+			return encoded, nil
 		}
 		return json.Marshal(&out, lenient)
 	}})

@@ -6,7 +6,6 @@ import (
 	"errors"
 	"fmt"
 	"math"
-	"math/rand/v2"
 	"reflect"
 	"strings"
 	"testing"
@@ -64,62 +63,6 @@ func TestAToolIsOneTypedFunction(t *testing.T) {
 	require.EqualValues(t, 3, statusOf(fmt.Errorf("running: %w", &Error{Kind: "denied"})))
 }
 
-func randomText(random *rand.Rand, more ...string) string {
-	pieces := append([]string{"a", `"`, `\`, `":`, ",", "}", "/", "'", "\n", "\t", "\b", "\x00", "\x7f", "é", "\u2028", "😀"}, more...)
-	var text strings.Builder
-	for range random.IntN(5) {
-		text.WriteString(pieces[random.IntN(len(pieces))])
-	}
-	return text.String()
-}
-
-func TestTheShortcutReadsAsTheLibraryDoes(t *testing.T) {
-	type flat struct {
-		S string   `json:"s"`
-		P *string  `json:"p"`
-		B bool     `json:"b"`
-		I int      `json:"i"`
-		F *float64 `json:"f"`
-		L []int    `json:"l"`
-	}
-	fields := schemaOf(reflect.TypeFor[flat](), nil).flatFields
-	random := rand.New(rand.NewPCG(1, 2))
-	literals := strings.Fields(`true false null 0 -0 12 1.0 1e2 -2.5 1e999 99999999999999999999 [1,2] {"s":"a"} "1" "true"`)
-	taken := 0
-	for range 20_000 {
-		members := map[string]any{}
-		for range random.IntN(3) {
-			name := []string{"s", "p", "b", "i", "f", "l", "S", `s":`}[random.IntN(8)]
-			if members[name] = randomText(random); random.IntN(2) == 0 {
-				members[name] = jsontext.Value(literals[random.IntN(len(literals))])
-			}
-		}
-		arguments, err := json.Marshal(members, json.Deterministic(true))
-		require.NoError(t, err)
-		var got, want flat
-		if decodeFlat(string(arguments), fields, reflect.ValueOf(&got).Elem()) {
-			require.NoError(t, json.Unmarshal(arguments, &want, strict), "%s", arguments)
-			require.Equal(t, want, got, "%s", arguments)
-			taken += min(len(members), 1)
-		}
-	}
-	require.Greater(t, taken, 1000)
-}
-
-func TestQuoting(t *testing.T) {
-	random := rand.New(rand.NewPCG(3, 4))
-	for range 5000 {
-		text := randomText(random, "\xff")
-		quoted := appendQuoted(nil, []byte(text))
-		var back string
-		require.NoError(t, json.Unmarshal(quoted, &back))
-		require.Equal(t, strings.ToValidUTF8(text, "\uFFFD"), back)
-		if back == text {
-			require.Len(t, quoted, quotedSize([]byte(text)))
-		}
-	}
-}
-
 func TestEveryOptionReachesTheDispatcher(t *testing.T) {
 	spec := Spec{
 		Command: "c", Argv: []string{"a", "\xff"}, Cwd: "d", Env: map[string]*string{"A": new("1"), "B": nil}, InheritEnv: new(false),
@@ -127,19 +70,36 @@ func TestEveryOptionReachesTheDispatcher(t *testing.T) {
 		TimeoutMs: new(math.Inf(1)), IdleTimeoutMs: new(1.5), GraceMs: new(0.0), Until: "eof", OnLeftovers: "keep",
 		MaxOutputBytes: new(int64(0)), MaxOutputLines: new(int64(7)), Truncate: "tail", OnOverflow: "stop",
 		Encoding: "bytes", Clean: true, Require: "tree", Live: []int{1, 2}, LiveFormat: "lines",
+		Unattended: new(false), Pty: &Terminal{Cols: 80, Rows: 24},
+		MaxMemoryBytes: new(int64(1 << 30)), MaxCPUTimeMs: new(2.0), MaxProcesses: new(int64(3)), MaxFileBytes: new(int64(4)),
+		Sandbox: &Sandbox{
+			Write: []string{}, Read: []string{"\xfe"}, Hide: []string{"h"}, Protect: []string{"p"},
+			Network: new(false), UnixSockets: new(true), Require: "namespaces",
+		},
 	}
-	message, body := launch("run", &spec)
-	_, options, _ := strings.Cut(string(message), `"spec":`)
-	decoded, err := protocol.DecodeSpec([]byte(options), body)
+	message, err := newLaunch("run", &spec).encode()
+	require.NoError(t, err)
+	var request struct {
+		Spec jsontext.Value `json:"spec"`
+	}
+	require.NoError(t, json.Unmarshal(message, &request))
+	decoded, err := protocol.DecodeSpec(request.Spec, spec.Input)
 	require.NoError(t, err)
 
-	for field, value := range reflect.ValueOf(spec).Fields() {
+	requireSameFields(t, reflect.ValueOf(spec), reflect.ValueOf(decoded))
+	require.Equal(t, []time.Duration{math.MaxInt64, 1500 * time.Microsecond, 0, 2 * time.Millisecond},
+		[]time.Duration{*decoded.Timeout, *decoded.IdleTimeout, *decoded.Grace, *decoded.MaxCPUTime})
+}
+
+func requireSameFields(t *testing.T, sent, decoded reflect.Value) {
+	for field, value := range sent.Fields() {
 		require.False(t, value.IsZero(), "set %s above", field.Name)
-		got := reflect.ValueOf(decoded).FieldByName(strings.TrimSuffix(field.Name, "Ms"))
+		got := decoded.FieldByName(strings.TrimSuffix(field.Name, "Ms"))
 		require.False(t, got.IsZero(), field.Name)
-		if !strings.HasSuffix(field.Name, "Ms") {
-			require.EqualValues(t, reflect.Indirect(value).Interface(), reflect.Indirect(got).Interface(), field.Name)
+		if value, got = reflect.Indirect(value), reflect.Indirect(got); value.Kind() == reflect.Struct {
+			requireSameFields(t, value, got)
+		} else if !strings.HasSuffix(field.Name, "Ms") {
+			require.EqualValues(t, value.Interface(), got.Interface(), field.Name)
 		}
 	}
-	require.Equal(t, []time.Duration{math.MaxInt64, 1500 * time.Microsecond, 0}, []time.Duration{*decoded.Timeout, *decoded.IdleTimeout, *decoded.Grace})
 }
