@@ -3,8 +3,6 @@ package wasmhost
 import (
 	"context"
 	"maps"
-	"runtime"
-	"slices"
 	"time"
 
 	"github.com/pinfold-dev/pinfold/core"
@@ -56,7 +54,8 @@ func (i *instance) admit(x *protocol.Exchange, r protocol.Request) error {
 			r.Grace = new(min(*r.Grace, protocol.Duration(milliseconds(g.limits.MaxGraceMs))))
 		}
 	case *protocol.Hello, *protocol.Cancel, *protocol.Render, *protocol.JobWait, *protocol.JobSignal, *protocol.JobWrite,
-		*protocol.JobCloseInput, *protocol.JobNext, *protocol.JobDiscard, *protocol.JobRead, *protocol.JobWaitFor, *protocol.JobDrop:
+		*protocol.JobCloseInput, *protocol.JobNext, *protocol.JobDiscard, *protocol.JobRead, *protocol.JobWaitFor, *protocol.JobDrop,
+		*protocol.JobLeave, *protocol.JobPress, *protocol.JobResize, *protocol.JobScreen, *protocol.JobProgress, *protocol.JobProcesses:
 	default:
 		return deny("no policy grants the request %s", x.Op)
 	}
@@ -74,10 +73,12 @@ func (i *instance) admitLaunch(x *protocol.Exchange, r *protocol.Launch, asRun, 
 		return deny("a plugin can't choose the shell; exec.shell_program does")
 	case "KeeperPath":
 		return deny("a plugin never gets keeper_path")
+	case "Descriptors":
+		return deny("a plugin never gets the host's files or descriptors")
 	default:
 		return deny("no policy grants the option %s", field)
 	}
-	spec := engine.Complete(r.Spec.Spec, core.Spec{Unattended: new(false)}, asRun)
+	spec := engine.Complete(r.Spec.Spec, core.Spec{Unattended: &g.unattended}, asRun)
 	if err := g.checkOptions(&spec); err != nil {
 		return err
 	}
@@ -89,9 +90,7 @@ func (i *instance) admitLaunch(x *protocol.Exchange, r *protocol.Launch, asRun, 
 	}
 	spec.OpenCwd = gate.cwd
 	x.Caller = i.turn.host.Narrow(func(name string) bool { return g.env[platform.EnvKey(name)] })
-	spec.Timeout = new(min(*spec.Timeout, milliseconds(g.limits.MaxTimeoutMs)))
-	spec.Grace = new(min(*spec.Grace, milliseconds(g.limits.MaxGraceMs)))
-	spec.MaxOutputBytes = new(min(*spec.MaxOutputBytes, g.limits.MaxOutputBytes))
+	g.impose(&spec)
 	if document {
 		// The host would escape, to six times its size, what the guest can never take.
 		spec.MaxOutputBytes = new(min(*spec.MaxOutputBytes, g.limits.MemoryMB<<20))
@@ -100,12 +99,22 @@ func (i *instance) admitLaunch(x *protocol.Exchange, r *protocol.Launch, asRun, 
 	if held := gate.session.Handles(); r.Op == "start" && int64(held) >= g.limits.MaxJobs+spareHandles {
 		return deny("the plugin holds %d jobs, which is limits.max_jobs and %d more: use job.drop", held, spareHandles)
 	}
+	if r.Within, err = i.confine(&spec, x.Caller); err != nil {
+		return err
+	}
 	if gate.reserved = i.plugin.jobs.reserve(g.limits.MaxJobs); !gate.reserved {
 		return deny("limits.max_jobs is %d, and that many are running", g.limits.MaxJobs)
 	}
 	r.Spec.Spec, r.Launched = spec, func(job *engine.Job) {
 		gate.reserved = false
 		i.plugin.jobs.settle(job)
+		if tightened := gate.sandbox; tightened != nil {
+			gate.sandbox = nil
+			i.plugin.tightened.Go(func() {
+				<-job.Gone()
+				tightened.Close()
+			})
+		}
 		longest := milliseconds(g.limits.MaxTimeoutMs)
 		if r.Op == "start" {
 			maps.DeleteFunc(gate.deadlines, func(_ uint64, d deadline) bool { return isOver(d.job) })
@@ -128,50 +137,4 @@ func endKept(job *engine.Job, overdue <-chan time.Time) {
 		<-job.Done()
 		_, _ = job.Stop(context.Background(), core.StopOptions{}) // its only error here is that the job never started
 	}
-}
-
-func (g *grants) checkOptions(spec *core.Spec) error {
-	for _, mode := range []core.Stdio{spec.Stdin, spec.Stdout, spec.Stderr} {
-		if mode != core.Pipe && mode != core.Null && mode != "" {
-			return deny("stdin, stdout and stderr can be pipe or null, and never %.40s", mode)
-		}
-	}
-	switch {
-	case spec.OnLeftovers != core.Kill && spec.OnLeftovers != core.Keep:
-		return deny("on_leftovers can be kill or keep, and never %.40s", spec.OnLeftovers)
-	case *spec.Spill != "":
-		return deny("a plugin never gets spill")
-	case len(spec.ExtraPipes) > maxExtraPipes:
-		return deny("a plugin gets at most %d extra_pipes", maxExtraPipes)
-	}
-	listed := func(name string) bool { return g.setEnv[platform.EnvKey(name)] }
-	if unlisted := slices.DeleteFunc(slices.Collect(maps.Keys(spec.Env)), listed); len(unlisted) > 0 {
-		return deny("exec.set_env does not list %.80q", slices.Min(unlisted))
-	}
-	return nil
-}
-
-func (g *grants) chooseProgram(spec *core.Spec) error {
-	if spec.Command != "" {
-		if !g.shell {
-			return deny("a command string needs exec.shell")
-		}
-		if spec.Shell = g.shellProgram; spec.Shell == "" && runtime.GOOS != "windows" {
-			spec.Shell = "/bin/sh"
-		}
-		if spec.Argv == nil {
-			return nil
-		}
-	}
-	if len(spec.Argv) == 0 {
-		return protocol.Errorf(protocol.KindInvalid, "command or argv must be given")
-	}
-	for _, allowed := range g.commands {
-		n := len(allowed.argv)
-		if (len(spec.Argv) == n || allowed.more && len(spec.Argv) > n) && slices.Equal(spec.Argv[:n], allowed.argv) {
-			spec.Program = allowed.program
-			return nil
-		}
-	}
-	return deny("exec.allow does not list %.100q", spec.Argv[:min(len(spec.Argv), 20)])
 }

@@ -12,7 +12,6 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"github.com/pinfold-dev/pinfold/core"
-	"github.com/pinfold-dev/pinfold/internal/engine"
 )
 
 func TestWaysAroundThePolicyAreRefused(t *testing.T) {
@@ -51,6 +50,14 @@ func TestWaysAroundThePolicyAreRefused(t *testing.T) {
 		{"inherited stdin", with(`"stdin":"inherit"`), "denied", "inherit"},
 		{"inherited stdout", with(`"stdout":"inherit"`), "denied", "inherit"},
 		{"inherited stderr", with(`"stderr":"inherit"`), "denied", "inherit"},
+		{"a descriptor", with(`"stdout":{"fd":1}`), "denied", "descriptors"},
+		{"a descriptor as an extra pipe", with(`"extra_pipes":{"3":{"fd":1}}`), "denied", "descriptors"},
+		{"terminal", with(`"pty":true`), "denied", "exec.pty"},
+		{"unattended", with(`"unattended":true`), "denied", "exec.unattended"},
+		{"an earlier start", run(allowed) + `,"elapsed_ms":5`, "denied", "Elapsed"},
+		{"listing jobs", `"op":"runner.jobs"`, "denied", "runner.jobs"},
+		{"a handle by number", `"op":"job.open"`, "denied", "job.open"},
+		{"opening a Shell", `"op":"shell.open"`, "invalid", "unknown"},
 		{"spill", with(`"spill":"ran"`), "denied", "spill"},
 		{"release", with(`"on_leftovers":"release"`), "denied", "release"},
 		{"keeper", with(`"keeper_path":"./x"`), "denied", "keeper_path"},
@@ -125,7 +132,7 @@ func TestAFieldAddedLaterIsDenied(t *testing.T) {
 			denied = append(denied, field.Name)
 		}
 	}
-	require.ElementsMatch(t, []string{"Program", "Shell", "OpenCwd", "KeeperPath", "Unattended", "Files", "Pty", "Sandbox", "MaxMemoryBytes", "MaxCPUTime", "MaxProcesses", "MaxFileBytes"}, denied,
+	require.ElementsMatch(t, []string{"Program", "Shell", "OpenCwd", "KeeperPath", "Files"}, denied,
 		"decide whether plugins may set the new field, and add it here or to isSpecField")
 }
 
@@ -144,7 +151,7 @@ func TestCommandsInheritOnlyWhatIsListed(t *testing.T) {
 	request := w.spec(nil, "env", "cwd")
 	request["id"], request["op"] = 1, "run"
 	require.NoError(t, os.Mkdir(filepath.Join(w.dir, "later"), 0o700))
-	host := engine.Host{Dir: filepath.Join(w.dir, "later"), Env: []string{"SHARED=at the call"}}
+	host := Host{Dir: filepath.Join(w.dir, "later"), Env: []string{"SHARED=at the call"}}
 	answer, err := w.CallFrom(context.Background(), host, "send", []byte(encode(object{"json": encode(request)})))
 	require.NoError(t, err)
 	require.Regexp(t, `SHARED=at the call.*later\\n`, string(answer))

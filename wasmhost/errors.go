@@ -17,6 +17,8 @@ const (
 	Invalid Kind = protocol.KindInvalid
 	// Denied is the policy's refusal of something that the tool needed.
 	Denied Kind = protocol.KindDenied
+	// Unsupported is a policy whose sandbox this system can't give.
+	Unsupported Kind = protocol.KindUnsupported
 	// Failed is a module that is no plugin, a trap, an exit, a limit passed,
 	// or the tool's own error.
 	Failed Kind = protocol.KindPlugin

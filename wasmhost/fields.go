@@ -20,7 +20,7 @@ func unknownField(value any, known func(name string) bool) string {
 func isRequestField(name string) bool {
 	switch name {
 	case "ID", "Op", "Job", "Target", "AsRun", "Canceled", "Document", "Timeout", "Grace", "Signal", "FD", "FDs", "Cursor",
-		"Text", "Pattern", "Result", "MaxBytes", "Spec":
+		"Text", "Pattern", "Result", "MaxBytes", "Spec", "Unread", "Wait", "Keys", "Cols", "Rows", "CommandOnly":
 		return true
 	}
 	return false
@@ -30,8 +30,8 @@ func isRequestField(name string) bool {
 // until someone has thought about it, and named it here.
 func isSpecField(name string) bool {
 	switch name {
-	case "Command", "Argv", "Cwd", "Env", "Stdin", "Stdout", "Stderr", "ExtraPipes", "OnLeftovers", "Spill": // checked
-	case "Timeout", "Grace", "MaxOutputBytes": // capped
+	case "Command", "Argv", "Cwd", "Env", "Stdin", "Stdout", "Stderr", "ExtraPipes", "OnLeftovers", "Spill", "Pty", "Unattended", "Sandbox": // checked
+	case "Timeout", "Grace", "MaxOutputBytes", "MaxMemoryBytes", "MaxCPUTime", "MaxProcesses", "MaxFileBytes": // capped
 	case "InheritEnv", "Input", "InputIsText", "Merge", "IdleTimeout", "Until", "MaxOutputLines", "Truncate", "OnOverflow",
 		"MaxSpillBytes", "Encoding", "Clean", "Live", "LiveAll", "LiveFormat", "Require": // harmless
 	default:

@@ -20,7 +20,7 @@ type repository struct {
 }
 
 func newRepository(t *testing.T) *repository {
-	unixOnly(t)
+	needSandbox(t)
 	if _, err := exec.LookPath("git"); err != nil && os.Getenv("CI") != "true" {
 		t.Skip(err)
 	}

@@ -5,15 +5,14 @@ import (
 	"errors"
 	"fmt"
 	"io/fs"
+	"maps"
 	"os"
 	"os/exec"
 	"path"
 	"path/filepath"
 	"slices"
-	"strings"
 	"syscall"
 
-	"github.com/pinfold-dev/pinfold/internal/engine"
 	"github.com/pinfold-dev/pinfold/internal/hostpath"
 	"github.com/pinfold-dev/pinfold/platform"
 )
@@ -28,6 +27,12 @@ type grants struct {
 	shellProgram string
 	trees        []folder
 	mounts       []folder
+	// writable has the mounts that are so.
+	writable writable
+	// sandbox is nil if the policy has none.
+	sandbox         *platform.Sandbox
+	fixedEnv        map[string]string
+	unattended, pty bool
 	// env and setEnv hold names in the form of platform.EnvKey.
 	env, setEnv map[string]bool
 }
@@ -48,22 +53,28 @@ type folder struct {
 	writable bool
 }
 
-func resolve(policy *Policy, host engine.Host) (*grants, error) {
+func resolve(policy *Policy, from origins, host Host) (*grants, error) {
 	var p Policy
 	if policy != nil {
 		p = *policy
 	}
 	p.Limits = p.Limits.withDefaults()
-	g := &grants{limits: p.Limits, shell: p.Exec.Shell, env: nameSet(p.Exec.Env), setEnv: nameSet(p.Exec.SetEnv)}
+	g := &grants{
+		limits: p.Limits, shell: p.Exec.Shell, unattended: p.Exec.Unattended, pty: p.Exec.Pty,
+		env: nameSet(p.Exec.Env), setEnv: nameSet(p.Exec.SetEnv), fixedEnv: maps.Clone(p.Exec.FixedEnv),
+	}
 	err := p.check()
 	if err == nil {
-		err = g.open(&p, host)
+		err = g.open(&p, from, host)
 	}
-	if err != nil {
-		g.close()
-		return nil, failure(Invalid, "policy: %v", err)
+	if err == nil {
+		return g, nil
 	}
-	return g, nil
+	g.close()
+	if errors.Is(err, platform.ErrUnsupported) {
+		return nil, failure(Unsupported, "policy: %v", err)
+	}
+	return nil, failure(Invalid, "policy: %v", err)
 }
 
 func nameSet(names []string) map[string]bool {
@@ -74,7 +85,7 @@ func nameSet(names []string) map[string]bool {
 	return set
 }
 
-func (g *grants) open(p *Policy, host engine.Host) error {
+func (g *grants) open(p *Policy, from origins, host Host) error {
 	base, err := absolute(host.Dir, p.Dir)
 	if err != nil {
 		return err
@@ -92,14 +103,16 @@ func (g *grants) open(p *Policy, host engine.Host) error {
 			return fmt.Errorf("mounts: %w", err)
 		}
 		mounted.guest, mounted.writable = path.Clean(m.Guest), m.Writable
-		g.mounts = append(g.mounts, mounted)
+		if g.mounts = append(g.mounts, mounted); m.Writable {
+			g.writable = append(g.writable, mounted.path)
+		}
 	}
 	for _, m := range g.mounts {
-		if !m.writable && g.canWrite(m.path) {
+		if !m.writable && g.writable.canWrite(m.path) {
 			return fmt.Errorf("mounts: %s can't be read-only, because a writable mount holds it", m.path)
 		}
 	}
-	if p.file != "" && g.canReplace(p.file) {
+	if p.file != "" && g.writable.canReplace(p.file) {
 		return fmt.Errorf("a writable mount covers %s, so the plugin could grant itself more: move the policy out of the mount, or mount a subfolder", p.file)
 	}
 	for _, argv := range p.Exec.Allow {
@@ -117,6 +130,9 @@ func (g *grants) open(p *Policy, host engine.Host) error {
 		if g.shellProgram, err = lookUp(p.Exec.ShellProgram, base, host); err != nil {
 			return fmt.Errorf("exec.shell_program: %w", err)
 		}
+	}
+	if p.Exec.Sandbox != nil {
+		return g.openSandbox(p, base, from, host)
 	}
 	return nil
 }
@@ -155,20 +171,20 @@ func (f folder) inside(name string) (string, bool) {
 	return relative, err == nil && filepath.IsLocal(relative)
 }
 
-func (g *grants) findProgram(name, base string, host engine.Host) (string, error) {
+func (g *grants) findProgram(name, base string, host Host) (string, error) {
 	found, err := lookUp(name, base, host)
 	if err != nil {
 		return "", err
 	}
 	program, err := filepath.EvalSymlinks(found)
-	if err == nil && g.canWrite(program) {
+	if err == nil && g.writable.canWrite(program) {
 		err = fmt.Errorf("%s lies in a writable mount, where the plugin could replace it", program)
 	}
 	return program, err
 }
 
 // lookUp skips the relative entries of PATH, which mean wherever the host is.
-func lookUp(name, base string, host engine.Host) (string, error) {
+func lookUp(name, base string, host Host) (string, error) {
 	if filepath.Base(name) != name {
 		name, err := absolute(base, name)
 		if err != nil {
@@ -176,7 +192,7 @@ func lookUp(name, base string, host engine.Host) (string, error) {
 		}
 		return exec.LookPath(name)
 	}
-	for _, dir := range filepath.SplitList(variable(host, "PATH")) {
+	for _, dir := range filepath.SplitList(host.Getenv("PATH")) {
 		if filepath.IsAbs(dir) {
 			if found, err := exec.LookPath(filepath.Join(dir, name)); err == nil {
 				return found, nil
@@ -186,21 +202,12 @@ func lookUp(name, base string, host engine.Host) (string, error) {
 	return "", fmt.Errorf("the program %q is not in PATH", name)
 }
 
-func variable(host engine.Host, name string) string {
-	if host.Env == nil {
-		return os.Getenv(name)
-	}
-	for _, entry := range slices.Backward(host.Env) {
-		if key, value, _ := strings.Cut(entry, "="); platform.EnvKey(key) == platform.EnvKey(name) {
-			return value
-		}
-	}
-	return ""
-}
-
 func (g *grants) close() {
 	for _, f := range slices.Concat(g.trees, g.mounts) {
 		f.top.Close()
 		f.root.Close()
+	}
+	if g.sandbox != nil {
+		g.sandbox.Close()
 	}
 }

@@ -16,7 +16,6 @@ import (
 	"github.com/tetratelabs/wazero/experimental/sysfs"
 	"github.com/tetratelabs/wazero/sys"
 
-	"github.com/pinfold-dev/pinfold/internal/engine"
 	"github.com/pinfold-dev/pinfold/internal/protocol"
 	"github.com/pinfold-dev/pinfold/wasmhost/internal/meter"
 	"github.com/pinfold-dev/pinfold/wasmhost/internal/mount"
@@ -40,7 +39,7 @@ type instance struct {
 // turn is what an instance knows of the call that it serves.
 type turn struct {
 	ctx  context.Context
-	host engine.Host
+	host Host
 	tool string
 	// message is what the guest's next read copies: two parts, each in pieces.
 	message [2][][]byte

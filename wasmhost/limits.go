@@ -2,6 +2,7 @@ package wasmhost
 
 import (
 	"fmt"
+	"math"
 	"time"
 )
 
@@ -31,7 +32,21 @@ type Limits struct {
 	MaxOutputBytes int64 `json:"max_output_bytes"`
 	// MaxReplyBytes bounds a tool's result. The default is 16 MiB.
 	MaxReplyBytes int64 `json:"max_reply_bytes"`
+
+	// These are the options of the same names, for every job. The plugin can
+	// only lower them. The default is none.
+	MaxMemoryBytes int64 `json:"max_memory_bytes"`
+	MaxCPUTimeMs   int64 `json:"max_cpu_time_ms"`
+	MaxProcesses   int64 `json:"max_processes"`
+	MaxFileBytes   int64 `json:"max_file_bytes"`
 }
+
+const (
+	// unlimited is the largest whole number that JSON is sure to carry.
+	unlimited = 1 << 53
+	// longestMs is as many milliseconds as a Duration holds.
+	longestMs = int64(math.MaxInt64 / time.Millisecond)
+)
 
 type limit struct {
 	name          string
@@ -51,6 +66,10 @@ func (l *Limits) all() []limit {
 		{"max_input_bytes", &l.MaxInputBytes, 4 << 20, gibibyte},
 		{"max_output_bytes", &l.MaxOutputBytes, 1 << 20, gibibyte},
 		{"max_reply_bytes", &l.MaxReplyBytes, 16 << 20, gibibyte},
+		{"max_memory_bytes", &l.MaxMemoryBytes, unlimited, unlimited},
+		{"max_cpu_time_ms", &l.MaxCPUTimeMs, longestMs, longestMs},
+		{"max_processes", &l.MaxProcesses, unlimited, unlimited},
+		{"max_file_bytes", &l.MaxFileBytes, unlimited, unlimited},
 	}
 }
 

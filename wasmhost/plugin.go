@@ -3,7 +3,9 @@
 package wasmhost
 
 import (
+	"cmp"
 	"context"
+	"fmt"
 	"io"
 	"os"
 	"path/filepath"
@@ -32,8 +34,12 @@ type Options struct {
 	// NoCache compiles the module anew, and writes nothing.
 	NoCache bool
 	// Host is the caller at the load and at each Call. The default is this process.
-	Host engine.Host
+	Host Host
 }
+
+// Host is the state of a caller that commands start from: its Dir, its Env, and
+// its pinfold executable as Keeper. The zero Host is this process.
+type Host = engine.Host
 
 // Plugin is a loaded module. Its methods may be called from any goroutine.
 type Plugin struct {
@@ -42,11 +48,15 @@ type Plugin struct {
 	program  *program
 	tools    []Tool
 	overtime error
+	// advice is added to a refusal.
+	advice string
 
 	// turns holds a token for each call that has an instance.
-	turns   chan struct{}
-	jobs    census
-	logging sync.Mutex
+	turns chan struct{}
+	jobs  census
+	// tightened waits for the sandboxes that single jobs asked for.
+	tightened sync.WaitGroup
+	logging   sync.Mutex
 
 	closing  context.Context
 	setClose context.CancelFunc
@@ -55,20 +65,34 @@ type Plugin struct {
 	idle     []*instance
 }
 
-// LoadFile is Load for the module in a file.
+// LoadFile is Load for the module in a file, or for a name that Ships.
 func LoadFile(ctx context.Context, name string, policy *Policy, options Options) (*Plugin, error) {
-	module, err := readAtMost(name, maxModuleBytes+1)
+	file, err := name, error(nil)
+	if Ships(name) {
+		if file, err = shippedFile(name+".wasm", options.Host); err != nil {
+			return nil, err
+		}
+	}
+	module, err := readAtMost(file, maxModuleBytes+1)
 	if err != nil {
 		return nil, err
 	}
-	return Load(ctx, module, policy, options)
+	p, err := newPlugin(ctx, module, Host{}.Absolute(file), policy, options)
+	if err == nil && policy == nil && Ships(name) {
+		p.advice = fmt.Sprintf("; the plugin has no policy, and the one that ships with it is named %q", name)
+	}
+	return p, err
 }
 
 // Load compiles a module, starts an instance and asks it for its tools. A nil
 // policy grants nothing. The policy's programs and folders are fixed from here
 // on. ctx bounds only the load, and the caller closes the plugin.
 func Load(ctx context.Context, module []byte, policy *Policy, options Options) (*Plugin, error) {
-	grants, err := resolve(policy, options.Host)
+	return newPlugin(ctx, module, "", policy, options)
+}
+
+func newPlugin(ctx context.Context, module []byte, file string, policy *Policy, options Options) (*Plugin, error) {
+	grants, err := resolve(policy, origins{module: file, cache: options.cacheDir()}, options.Host)
 	if err != nil {
 		return nil, err
 	}
@@ -129,8 +153,16 @@ func (p *Plugin) Call(ctx context.Context, tool string, arguments []byte) ([]byt
 	return p.CallFrom(ctx, p.options.Host, tool, arguments)
 }
 
+// CallIn is Call with another directory for the plugin's commands to start from.
+// The policy's exec.cwd must still cover it.
+func (p *Plugin) CallIn(ctx context.Context, cwd, tool string, arguments []byte) ([]byte, error) {
+	host := p.options.Host
+	host.Dir = cmp.Or(host.Absolute(cwd), host.Dir)
+	return p.CallFrom(ctx, host, tool, arguments)
+}
+
 // CallFrom is Call with the directory and environment of another host.
-func (p *Plugin) CallFrom(ctx context.Context, host engine.Host, tool string, arguments []byte) ([]byte, error) {
+func (p *Plugin) CallFrom(ctx context.Context, host Host, tool string, arguments []byte) ([]byte, error) {
 	if !slices.ContainsFunc(p.tools, func(t Tool) bool { return t.Name == tool }) {
 		names := make([]string, len(p.tools))
 		for n, t := range p.tools {
@@ -185,6 +217,9 @@ func (p *Plugin) serve(t turn, use func(*instance) (uint64, error)) ([]byte, err
 	p.mutex.Lock()
 	p.idle = append(p.idle, i)
 	p.mutex.Unlock()
+	if status == statusDenied {
+		answer = append(answer, p.advice...)
+	}
 	if status != statusDone {
 		return nil, toolError(status, answer)
 	}
@@ -226,6 +261,7 @@ func (p *Plugin) Close() error {
 		}
 		p.closeIdle(&closing)
 		closing.Wait()
+		p.tightened.Wait()
 		p.program.close()
 		p.grants.close()
 	})

@@ -149,7 +149,7 @@ func shellIn(t *testing.T, limits Limits) (plugin *Plugin, dir string) {
 	unixOnly(t)
 	dir = tempDir(t)
 	policy := shippedPolicy(t, "bash", dir)
-	policy.Limits = limits
+	policy.Limits, policy.Exec.Sandbox = limits, nil
 	var options Options
 	options.Host.Dir = dir
 	return load(t, bashModule(t), policy, options), dir

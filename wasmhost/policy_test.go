@@ -63,10 +63,20 @@ var badPolicies = map[string]string{
 	`{"limits": {"max_jobs": null}}`:       "limits.max_jobs must be from 1",
 	`{"limits": {"max_jobs": 1.5}}`:        "must be a whole number",
 	`{"limits": {"memory_mb": 5000}}`:      "limits.memory_mb must be from 1 to 4095",
+	`{"limits": {"max_processes": 0}}`:     "limits.max_processes must be from 1",
+	`{"limits": {"max_cpu_time": 5}}`:      `unknown key "limits.max_cpu_time"`,
+	`{"exec": {"sandbox": "yes"}}`:         `"exec.sandbox" must be`,
+	`{"exec": {"sandbox": {"net": true}}}`: `unknown key "exec.sandbox.net"`,
+	`{"exec":{"sandbox":{"write":"."}}}`:   `"exec.sandbox.write" must be a list`,
+	`{"exec":{"sandbox":{"hide":[""]}}}`:   "a path is empty",
+	`{"exec":{"sandbox":{"require":"x"}}}`: "exec.sandbox.require",
+	`{"exec": {"fixed_env": {"A": 1}}}`:    `"exec.fixed_env.A" must be a string`,
+	`{"exec": {"fixed_env": {"A=": ""}}}`:  "whole names",
 	`{"mounts": [{"guest": "/a"}]}`:        "host is missing",
 	`{"mounts": [{"host": "."}]}`:          "guest must be an absolute path",
 
 	`{"mounts": [{"host": ".", "guest": "/a"}, {"host": ".", "guest": "/a/"}]}`: "two folders",
+	`{"exec": {"fixed_env": {"A": "1"}, "set_env": ["A"]}}`:                     "exec.set_env can't list it",
 }
 
 func TestABadPolicyNamesItsFault(t *testing.T) {

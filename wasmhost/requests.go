@@ -10,6 +10,7 @@ import (
 
 	"github.com/pinfold-dev/pinfold/internal/engine"
 	"github.com/pinfold-dev/pinfold/internal/protocol"
+	"github.com/pinfold-dev/pinfold/platform"
 )
 
 // gate is an instance's way to the dispatcher. Its session owns the instance's
@@ -26,6 +27,8 @@ type gate struct {
 	judged        bool
 	refusal       error
 	cwd           *os.File
+	// sandbox is one that the plugin asked for, until its job takes it over.
+	sandbox *platform.Sandbox
 	// reserved is a place among the plugin's jobs that no job has yet taken.
 	reserved bool
 }
@@ -76,10 +79,13 @@ func (i *instance) release() {
 	if g.cwd != nil {
 		i.plugin.grants.closeDirectory(g.cwd)
 	}
+	if g.sandbox != nil {
+		g.sandbox.Close()
+	}
 	if g.reserved {
 		i.plugin.jobs.settle(nil)
 	}
-	g.message, g.body, g.cwd, g.reserved = nil, nil, nil, false
+	g.message, g.body, g.cwd, g.sandbox, g.reserved = nil, nil, nil, nil, false
 }
 
 func onWire(err *Error) error { return &protocol.Error{Kind: string(err.Kind), Message: err.Message} }

@@ -21,8 +21,8 @@ import (
 const exitDenied = exitCannotRun
 
 type pluginFlags struct {
-	policy     string
-	audit, log bool
+	policy, cwd string
+	audit, log  bool
 }
 
 func pluginCommand() *cobra.Command {
@@ -30,10 +30,11 @@ func pluginCommand() *cobra.Command {
 	cmd := &cobra.Command{
 		Use:   "plugin",
 		Short: "List and call the tools of a WebAssembly plugin",
+		Long:  "MODULE is a file, or bash or git for a plugin that ships.",
 		Args:  cobra.NoArgs,
 		RunE:  func(cmd *cobra.Command, _ []string) error { return cmd.Help() },
 	}
-	cmd.PersistentFlags().StringVar(&flags.policy, "policy", "", "the policy `file`; without one the plugin is granted nothing")
+	cmd.PersistentFlags().StringVar(&flags.policy, "policy", "", "the policy `file`, or bash or git for the one that ships; without one the plugin is granted nothing")
 	cmd.PersistentFlags().BoolVar(&flags.audit, "audit", false, "print each request and its verdict on stderr, as JSON")
 	cmd.PersistentFlags().BoolVar(&flags.log, "log", false, "pass on to stderr what the plugin prints")
 
@@ -52,7 +53,7 @@ func pluginCommand() *cobra.Command {
 		Short: "Call a tool, and print its result as JSON",
 		Long: "ARGUMENTS is a JSON object, or - to read one from stdin.\n" +
 			"Exits with 0 if the tool answered, 124 if the call timed out, 126 if it was denied, and otherwise 125.",
-		Example: `  pinfold plugin call build/plugins/bash.wasm bash '{"command": "ls"}' --policy shell.json`,
+		Example: `  pinfold plugin call git log '{"limit": 3}' --policy git`,
 		Args:    operands(2, 3),
 		RunE: func(_ *cobra.Command, args []string) error {
 			arguments, err := toolArguments(args[2:])
@@ -60,10 +61,11 @@ func pluginCommand() *cobra.Command {
 				return err
 			}
 			return flags.with(args[0], func(ctx context.Context, plugin *wasmhost.Plugin) ([]byte, error) {
-				return plugin.Call(ctx, args[1], arguments)
+				return plugin.CallIn(ctx, flags.cwd, args[1], arguments)
 			})
 		},
 	}
+	call.Flags().StringVar(&flags.cwd, "cwd", "", "the `directory` that the plugin's commands start from")
 	cmd.AddCommand(list, call)
 	return cmd
 }
@@ -88,17 +90,11 @@ func toolArguments(given []string) ([]byte, error) {
 }
 
 // with loads a plugin, and prints what use returns once the plugin's jobs are gone.
-func (f *pluginFlags) with(module string, use func(context.Context, *wasmhost.Plugin) ([]byte, error)) (err error) {
-	var policy *wasmhost.Policy
-	if f.policy != "" {
-		if policy, err = wasmhost.ReadPolicy(f.policy); err != nil {
-			return err
-		}
-	}
+func (f *pluginFlags) with(module string, use func(context.Context, *wasmhost.Plugin) ([]byte, error)) error {
 	ctx, stopWatching := untilInterrupted()
 	releaseSIGPIPE := holdSIGPIPE()
 	var answer []byte
-	plugin, err := wasmhost.LoadFile(ctx, module, policy, f.options())
+	plugin, err := wasmhost.Open(ctx, module, f.policy, f.options())
 	if err == nil {
 		answer, err = use(ctx, plugin)
 		plugin.Close()

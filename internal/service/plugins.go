@@ -7,7 +7,6 @@ import (
 
 	"github.com/go-json-experiment/json/jsontext"
 
-	"github.com/pinfold-dev/pinfold/internal/hostpath"
 	"github.com/pinfold-dev/pinfold/internal/protocol"
 	"github.com/pinfold-dev/pinfold/wasmhost"
 )
@@ -53,7 +52,7 @@ func (r *pluginLoad) Serve(x *protocol.Exchange) (protocol.Answer, error) {
 		return protocol.Answer{}, &protocol.Error{Kind: protocol.KindInvalid, Option: "path", Message: "path is missing"}
 	}
 	return fromCallingThread(x, func() (protocol.Answer, error) {
-		policy, err := r.policy(x.Caller.Dir)
+		policy, err := r.policy(x.Caller)
 		if err != nil {
 			return protocol.Answer{}, err
 		}
@@ -61,7 +60,11 @@ func (r *pluginLoad) Serve(x *protocol.Exchange) (protocol.Answer, error) {
 		if r.Audit {
 			options.Audit = held.events.add
 		}
-		if held.Plugin, err = wasmhost.LoadFile(x.Context, hostpath.Resolve(x.Caller.Dir, string(r.Path)), policy, options); err != nil {
+		module := string(r.Path)
+		if !wasmhost.Ships(module) {
+			module = x.Caller.Absolute(module)
+		}
+		if held.Plugin, err = wasmhost.LoadFile(x.Context, module, policy, options); err != nil {
 			return protocol.Answer{}, err
 		}
 		if err := x.Hand(held); err != nil {
@@ -72,22 +75,21 @@ func (r *pluginLoad) Serve(x *protocol.Exchange) (protocol.Answer, error) {
 	})
 }
 
-func (r *pluginLoad) policy(dir string) (*wasmhost.Policy, error) {
+func (r *pluginLoad) policy(host wasmhost.Host) (*wasmhost.Policy, error) {
 	hasObject := len(r.Policy) > 0 && r.Policy.Kind() != 'n'
 	switch {
 	case hasObject && r.PolicyPath != "":
 		return nil, protocol.Errorf(protocol.KindInvalid, "give policy or policy_path, and not both")
 	case hasObject:
 		return wasmhost.ParsePolicy(r.Policy)
-	case r.PolicyPath != "":
-		return wasmhost.ReadPolicy(hostpath.Resolve(dir, string(r.PolicyPath)))
 	}
-	return nil, nil
+	return wasmhost.FindPolicy(string(r.PolicyPath), host)
 }
 
 type pluginCall struct {
 	onPlugin
-	Tool string `json:"tool"`
+	Tool string        `json:"tool"`
+	Cwd  protocol.Path `json:"cwd"`
 }
 
 func (r *pluginCall) Serve(x *protocol.Exchange) (protocol.Answer, error) {
@@ -98,6 +100,9 @@ func (r *pluginCall) Serve(x *protocol.Exchange) (protocol.Answer, error) {
 	}
 	if plugin.closing.Load() {
 		return protocol.Answer{}, protocol.Errorf(protocol.KindClosed, "the plugin is closed")
+	}
+	if r.Cwd != "" {
+		x.Caller.Dir = x.Caller.Absolute(string(r.Cwd))
 	}
 	call := func() (protocol.Answer, error) {
 		result, err := plugin.CallFrom(x.Context, x.Caller, r.Tool, arguments)

@@ -44,6 +44,7 @@ func init() {
 	pinfold.Tool("misbehave", "", misbehave)
 	pinfold.Tool("file", "", file)
 	pinfold.Tool("converse", "", converse)
+	pinfold.Tool("answer", "", answer)
 }
 
 func main() {}
@@ -164,4 +165,26 @@ func converse(in struct {
 	_, stopErr := job.Stop()
 	return []string{early.(*pinfold.Error).Kind, match.Groups[len(match.Groups)-1], string(live), result.Stdout, rest.Text},
 		errors.Join(readErr, stopErr, job.Signal("SIGTERM"), job.Drop())
+}
+
+// answer uses the terminal's and progress's methods, on a command that asks for a line.
+func answer(in struct {
+	Command string `json:"command"`
+},
+) ([]string, error) {
+	job, err := pinfold.Start(pinfold.Spec{Command: in.Command, Pty: &pinfold.Terminal{}})
+	if err != nil {
+		return nil, err
+	}
+	patiently := pinfold.ProgressOptions{Wait: new(time.Minute), MaxBytes: new(int64(1000))}
+	asking, askingErr := job.Progress(patiently)
+	processes, processesErr := job.Processes()
+	_, writeErr := job.Write([]byte("me"))
+	err = errors.Join(askingErr, processesErr, writeErr, job.Resize(60, 10), job.Press("enter"))
+	ended, endedErr := job.Progress(patiently)
+	screen, screenErr := job.Screen()
+	if err = errors.Join(err, endedErr, screenErr); err != nil {
+		return nil, err
+	}
+	return []string{asking.State, processes[0].Command, ended.State, ended.Result.Stdout, strings.TrimSpace(screen.Text)}, nil
 }
