@@ -5,6 +5,7 @@ import (
 	"path"
 	"runtime"
 	"slices"
+	"strings"
 	"time"
 
 	"github.com/pinfold-dev/pinfold/tests/internal/programs"
@@ -27,6 +28,8 @@ type driver struct {
 	hasPolicy bool
 	// speaksOnStderr says that the host may write there.
 	speaksOnStderr bool
+	// setting, if set, changes each run and start. Only the containment cases run then.
+	setting func(s *session, request object)
 	// startUp is added to every upper bound on time.
 	startUp time.Duration
 }
@@ -34,8 +37,9 @@ type driver struct {
 var (
 	inProcess     = []string{"PINFOLD_TRANSPORT=library"}
 	throughServer = []string{"PINFOLD_TRANSPORT=stdio"}
+	serveLacks    = []string{"host.*", "check", "stdin=inherit", "stdout=inherit", "descriptors"}
 	// Node raises its own limit on descriptors as it starts.
-	runSyncLacks = []string{"start", "cancel", "concurrency", "own-limits"}
+	runSyncLacks = []string{"start", "cancel", "concurrency", "own-limits", "shell.call"}
 )
 
 var drivers = []*driver{
@@ -46,13 +50,11 @@ var drivers = []*driver{
 			return err
 		},
 		open:  func(l *launch) (host, error) { return overSocket(l, l.built("tests/go-driver")) },
-		lacks: []string{"host.umask", "check"},
+		lacks: []string{"host.umask", "check", "unread"},
 	},
-	{
-		name:  "serve",
-		open:  func(l *launch) (host, error) { return overStdio(l, l.built("pinfold"), "serve") },
-		lacks: []string{"host.*", "check", "stdin=inherit", "stdout=inherit"},
-	},
+	{name: "serve", open: overServe, lacks: serveLacks},
+	{name: "on-a-terminal", open: overServe, setting: onATerminal, lacks: append([]string{"no-hangup"}, serveLacks...)},
+	{name: "in-a-shell", open: overServe, setting: inAShell, lacks: serveLacks},
 	{
 		name:    "c",
 		prepare: programs.BuildCDriver,
@@ -71,7 +73,7 @@ var drivers = []*driver{
 		name: "cli",
 		open: overCLI,
 		lacks: slices.Concat([]string{
-			"start", "runner.*", "render", "host.*", "holdings", "ping", "close_host", "signal_host", "check", "cancel-of-any-call", "extra_pipes", "live",
+			"start", "runner.*", "shell.*", "descriptors", "render", "host.*", "holdings", "ping", "close_host", "signal_host", "check", "cancel-of-any-call", "extra_pipes", "live",
 			"on_leftovers=keep", "nul", "huge-argument", "typed-values", "*=Infinity", "stdout=inherit",
 		}, onWindows("cancel")),
 		speaksOnStderr: true,
@@ -83,7 +85,7 @@ var drivers = []*driver{
 		open:    overPlugin,
 		lacks: []string{
 			// No policy grants these.
-			"runner.*", "*=inherit", "spill", "on_leftovers=release", "keeper_path", "choice-of-shell", "any-program",
+			"runner.*", "shell.*", "descriptors", "*=inherit", "spill", "on_leftovers=release", "keeper_path", "choice-of-shell", "any-program",
 			// An instance makes one request at a time.
 			"concurrency", "host.*", "check",
 		},
@@ -93,7 +95,13 @@ var drivers = []*driver{
 }
 
 func (d *driver) canRun(c *testCase, user string) bool {
+	if slices.Equal(d.env, throughServer) && slices.Contains(c.Needs, "descriptors") {
+		return false
+	}
 	chosen, _ := path.Match(cmp.Or(c.Through, "*/*"), d.name+"/"+user)
+	if d.setting != nil && (user != "user" || !strings.HasPrefix(c.Name, "containment/")) {
+		return false
+	}
 	return chosen && !slices.ContainsFunc(c.features(), func(feature string) bool {
 		return slices.ContainsFunc(d.lacks, func(pattern string) bool {
 			lacked, _ := path.Match(pattern, feature)

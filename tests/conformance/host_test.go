@@ -48,6 +48,8 @@ func overStdio(l *launch, argv ...string) (host, error) {
 	return h, h.OverStdio()
 }
 
+func overServe(l *launch) (host, error) { return overStdio(l, l.built("pinfold"), "serve") }
+
 // overSocket leaves the host's stdio to the cases.
 func overSocket(l *launch, argv ...string) (host, error) {
 	h := newFramedHost(l.command(argv))

@@ -6,6 +6,7 @@ import (
 	"reflect"
 	"regexp"
 	"slices"
+	"strconv"
 	"strings"
 	"testing"
 
@@ -13,7 +14,7 @@ import (
 )
 
 // mismatches holds got's fields to the matchers in want, whose keys may be
-// paths such as "usage.cpu_ms".
+// paths such as "usage.cpu_ms" and "jobs.0.pid".
 func mismatches(want, got object) []string {
 	var problems []string
 	for _, key := range slices.Sorted(maps.Keys(want)) {
@@ -27,15 +28,25 @@ func mismatches(want, got object) []string {
 	return problems
 }
 
-func lookUp(in object, key string) (any, bool) {
-	if value, present := in[key]; present {
-		return value, true
+func lookUp(in any, key string) (any, bool) {
+	first, rest, nested := strings.Cut(key, ".")
+	var value any
+	var present bool
+	switch in := in.(type) {
+	case object:
+		if value, present = in[key]; present {
+			return value, true
+		}
+		value, present = in[first]
+	case []any:
+		if n, err := strconv.Atoi(first); err == nil && n < len(in) {
+			value, present = in[n], true
+		}
 	}
-	first, rest, _ := strings.Cut(key, ".")
-	if inner, nested := in[first].(object); nested {
-		return lookUp(inner, rest)
+	if nested {
+		return lookUp(value, rest)
 	}
-	return nil, false
+	return value, present
 }
 
 // matches takes a map as operators that must all hold, and anything else as
@@ -129,7 +140,7 @@ func brief(value any) string {
 func TestMatchersRefuse(t *testing.T) {
 	got := object{"n": 3.0, "none": nil, "text": "a b\nc", "list": []any{"x"}, "inner": object{"n": 1.0}}
 	for _, want := range []object{
-		{"n": 4}, {"n": nil}, {"none": 0}, {"absent": nil}, {"inner.n": 2}, {"text": "a b"}, {"list": []any{}},
+		{"n": 4}, {"n": nil}, {"none": 0}, {"absent": nil}, {"inner.n": 2}, {"list.0": "y"}, {"list.1": nil}, {"text": "a b"}, {"list": []any{}},
 		{"n": object{"min": 4}}, {"n": object{"max": 2}}, {"none": object{"max": 2}}, {"n": object{"not": 3}},
 		{"text": object{"len": 4}}, {"text": object{"lines": 1}}, {"text": object{"prefix": "c"}},
 		{"text": object{"suffix": "a"}}, {"text": object{"contains": "z"}}, {"text": object{"regexp": "^b"}},

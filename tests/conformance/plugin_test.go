@@ -54,7 +54,7 @@ func overPlugin(l *launch) (host, error) {
 
 func loadGuest(l *launch, cache string) (host, error) {
 	l.env = append(l.env, "XDG_CACHE_HOME="+cache)
-	server, err := overStdio(l, l.built("pinfold"), "serve")
+	server, err := overServe(l)
 	if err != nil {
 		return nil, err
 	}
@@ -71,9 +71,9 @@ func loadGuest(l *launch, cache string) (host, error) {
 		"path": l.path(filepath.Join(programs.BuildDir(), "tests", "guest.wasm")),
 		"policy": object{
 			"exec": object{
-				"allow": allowed, "shell": true, "shell_program": shell, "cwd": []string{l.scratch},
+				"allow": allowed, "shell": true, "shell_program": shell, "cwd": []string{l.scratch}, "pty": true, "unattended": true,
 				"env":     []string{"PATH", "FROM_HOST", "ALSO_FROM_HOST"},
-				"set_env": []string{procs.Variable, "PATH", "FROM_HOST", "ALSO_FROM_HOST", "A", "ADDED", "EMPTY", "ONLY", "RAW"},
+				"set_env": []string{procs.Variable, "PATH", "FROM_HOST", "ALSO_FROM_HOST", "A", "ADDED", "EMPTY", "ONLY", "RAW", "CI", "GIT_PAGER"},
 			},
 			"limits": object{"memory_mb": 1024, "max_jobs": 256, "max_grace_ms": 60_000, "max_input_bytes": 64 << 20, "max_output_bytes": 64 << 20},
 		},

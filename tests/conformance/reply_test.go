@@ -22,7 +22,6 @@ var mechanism = map[string]object{
 func (s *session) settle(r *request, checks *step) {
 	reply := s.receive(r.reply)
 	elapsed := time.Since(r.sent)
-	s.previous = reply
 	fields, _ := reply.head["ok"].(object)
 	failure, _ := reply.head["error"].(object)
 	spared := checks.Expect["cleanup"] == "kept" || checks.Expect["cleanup"] == "released"
@@ -48,6 +47,7 @@ func (s *session) settle(r *request, checks *step) {
 	case fields == nil:
 		s.fatalf("failed: %v", failure)
 	case fields["outcome"] != nil:
+		s.lastResult = reply
 		result := s.readResult(fields, reply.body)
 		if s.wasTooSlow(r, checks, result) {
 			return
@@ -94,7 +94,7 @@ func (s *session) expect(want, got, whole object) {
 }
 
 // readResult adds the output to a result's fields, as "stdout", "stderr",
-// "fd3" and so on, and lists "leftover_names" and "leftover_pids".
+// "fd3" and so on, and lists "leftover_names", "leftover_pids" and "leftover_commands".
 func (s *session) readResult(fields object, body []byte) object {
 	result := maps.Clone(fields)
 	take := func(size any) string {
@@ -109,6 +109,9 @@ func (s *session) readResult(fields object, body []byte) object {
 		return text
 	}
 	result["stdout"] = take(fields["stdout_size"])
+	if s.driver.name == "on-a-terminal" {
+		result["stdout"] = strings.ReplaceAll(result["stdout"].(string), "\r\n", "\n")
+	}
 	result["stderr"] = take(fields["stderr_size"])
 	extras, _ := fields["extra_outputs"].([]any)
 	for _, extra := range extras {
@@ -123,13 +126,14 @@ func (s *session) readResult(fields object, body []byte) object {
 		s.fatalf("the body has %d bytes too many: %v", len(body), fields)
 	}
 
-	names, pids := []any{}, []any{}
+	names, pids, commands := []any{}, []any{}, []any{}
 	leftovers, _ := fields["leftovers"].([]any)
 	for _, leftover := range leftovers {
 		names = append(names, strings.TrimSuffix(leftover.(object)["name"].(string), ".exe"))
 		pids = append(pids, leftover.(object)["pid"])
+		commands = append(commands, leftover.(object)["command"])
 	}
-	result["leftover_names"], result["leftover_pids"] = names, pids
+	result["leftover_names"], result["leftover_pids"], result["leftover_commands"] = names, pids, commands
 	return result
 }
 
@@ -160,7 +164,7 @@ func (s *session) checkResult(r *request, result object, elapsed time.Duration) 
 	if r.step.Run != nil {
 		want["duration_ms"] = object{"min": 0, "max": elapsed.Seconds()*1000 + 20}
 	}
-	s.expect(want, result, s.previous.head)
+	s.expect(want, result, s.lastResult.head)
 }
 
 // checkBoundedReturn holds a run to promise 3, whatever its reply.

@@ -31,9 +31,10 @@ type session struct {
 	jobs       map[string]*job
 	latest     *job
 	runners    map[string]int
+	shells     map[string]bool
 	background []*request
-	// previous is the last reply, and saved holds those of the steps with As.
-	previous message
+	lastResult message
+	// saved holds the replies of the steps with As.
 	saved    map[string]object
 	baseline map[string]int
 
@@ -65,7 +66,7 @@ func newSession(t *testing.T, d *driver, h *liveHost, markers *markerWatch) *ses
 	require.NoError(t, err)
 	return &session{
 		t: t, driver: d, host: h, markers: markers, dir: dir, token: procs.NewToken(t),
-		jobs: map[string]*job{}, runners: map[string]int{}, saved: map[string]object{},
+		jobs: map[string]*job{}, runners: map[string]int{}, shells: map[string]bool{}, saved: map[string]object{},
 	}
 }
 
@@ -105,7 +106,7 @@ func (s *session) runSteps(steps []step) {
 }
 
 func (s *session) repeat(current *step) {
-	rounds, stride := current.Repeat.Rounds, 1
+	rounds, stride, before := current.Repeat.Rounds, 1, s.latest
 	// Of the two users, the ordinary one makes every round.
 	inFull := s.driver.name == current.Repeat.Through && s.host.name == "user"
 	if sample := current.Repeat.Sample; sample > 0 && !inFull {
@@ -115,7 +116,7 @@ func (s *session) repeat(current *step) {
 		s.runSteps(current.Steps)
 	}
 	s.round = 0
-	if len(s.background) == 0 {
+	if len(s.background) == 0 && s.latest != before {
 		s.token.RequireGone(s.t)
 	}
 }
@@ -131,10 +132,13 @@ func (s *session) send(current *step) *request {
 		}
 		r.spec, body = s.fullSpec(current, r.job)
 		head = object{"spec": r.spec}
-	case op == "runner.open":
+		if s.driver.setting != nil {
+			s.driver.setting(s, head)
+		}
+	case current.opensRunner():
 		head = object{"spec": head}
 	case op == "render":
-		head["result"], body = s.previous.head["ok"], s.previous.body
+		head["result"], body = s.lastResult.head["ok"], s.lastResult.body
 	case strings.HasPrefix(op, "job."):
 		r.job = s.jobNamed(current.Job)
 		head["job"] = r.job.id
@@ -149,8 +153,11 @@ func (s *session) send(current *step) *request {
 	r.id, r.reply = s.host.send(message{head, body})
 	if r.spec != nil {
 		r.job.id = r.id
-	} else if current.Call == "runner.open" && current.Error == nil {
+	} else if current.opensRunner() && current.Error == nil {
 		s.runners[current.As] = r.id
+		if current.Call == "shell.open" {
+			s.shells[current.As] = true
+		}
 	}
 	return r
 }

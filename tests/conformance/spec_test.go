@@ -17,10 +17,13 @@ import (
 const bash = "/bin/bash"
 
 // fullSpec adds what every job has unless its case says otherwise: the case's
-// folder, bash, and the token. A "cwd" or "shell" of "default" is left out.
+// folder and bash, which a Shell has already, and the token.
+// A "cwd" or "shell" of "default" is left out.
 func (s *session) fullSpec(current *step, j *job) (spec object, input []byte) {
 	spec = object{"cwd": s.dir}
-	if current.spec()["command"] != nil && runtime.GOOS != "windows" {
+	if s.shells[current.Runner] {
+		delete(spec, "cwd")
+	} else if current.spec()["command"] != nil && runtime.GOOS != "windows" {
 		spec["shell"] = bash
 	}
 	for name, value := range s.expandAll(current.spec()) {

@@ -114,8 +114,10 @@ func (s *step) op() string {
 	return s.Call + s.Do
 }
 
+func (s *step) opensRunner() bool { return s.Call == "runner.open" || s.Call == "shell.open" }
+
 func (s *step) spec() object {
-	if s.Call == "runner.open" {
+	if s.opensRunner() {
 		return s.Fields
 	}
 	if s.Start != nil {

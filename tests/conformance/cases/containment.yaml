@@ -193,6 +193,7 @@
   never: [asked]
 
 - name: everyone-is-asked-once
+  needs: [no-hangup]
   systems: [linux]
   run:
     fixture: >-
@@ -237,6 +238,7 @@
 
 # It looks like a zombie, and shows no token, while its other threads run.
 - name: first-thread-has-exited
+  needs: [no-hangup]
   systems: [linux]
   steps:
     - run: {fixture: "lock=lock child [ child [ trap=asked behead=ready ] hang ] await=ready", grace_ms: 20000}

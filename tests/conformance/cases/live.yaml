@@ -112,6 +112,7 @@
     - {call: job.wait, expect: {exit_code: 0}}
 
 - name: wait-and-then-a-read
+  needs: [unread]
   steps:
     - start: {fixture: 'repeat=300000:abcdef\n', live: [1], max_output_bytes: 100}
     - {call: job.wait, fields: {unread: [1]}, expect: {exit_code: 0}}

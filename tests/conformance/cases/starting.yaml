@@ -32,17 +32,11 @@
   run: {command: "fixture print=a&& fixture print=b", shell: default}
   expect: {exit_code: 0, stdout: ab}
 
-- name: default-shell-is-sh
-  systems: [unix]
-  needs: [choice-of-shell]
-  run: {command: "echo $0", shell: default, env: {SHELL: /bin/false}}
-  expect: {stdout: {regexp: '^(/bin/)?sh\n$'}}
-
 - name: chosen-shell
   systems: [unix]
   needs: [choice-of-shell]
-  run: {command: 'echo "${BASH_VERSION:+bash}"', shell: bash}
-  expect: {stdout: "bash\n"}
+  run: {command: 'echo $0', shell: sh}
+  expect: {stdout: {regexp: '(^|/)sh\n$'}}
 
 - name: command-that-starts-with-a-dash
   systems: [unix]

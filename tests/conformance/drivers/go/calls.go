@@ -43,10 +43,10 @@ func answer(ctx context.Context, r *request) (ok fields, body []byte, err error)
 			return nil, nil, err
 		}
 		jobs.Store(r.ID, job)
-		ok = fields{"pid": job.PID()}
+		ok = fields{"pid": job.PID(), "id": job.ID()}
 	case "capabilities":
 		found, err := core.Probe(ctx)
-		return fields{"mechanism": found.Mechanism, "containment": found.Containment}, nil, err
+		return fields{"mechanism": found.Mechanism, "containment": found.Containment, "sandbox": found.Sandbox}, nil, err
 	case "cancel":
 		held[context.CancelFunc](&cancels, r.Target)()
 	case "runner.open":
@@ -55,7 +55,15 @@ func answer(ctx context.Context, r *request) (ok fields, body []byte, err error)
 	case "runner.close":
 		err = runner.Close()
 	case "render":
-		body = []byte(lastResult.Load().Render())
+		if body = []byte(lastResult.Load().Render()); r.MaxBytes.Value != nil {
+			body = []byte(lastResult.Load().RenderWithin(*r.MaxBytes.Value))
+		}
+	case "runner.jobs":
+		var listed []fields
+		for _, job := range runner.Jobs() {
+			listed = append(listed, fields{"id": job.ID(), "pid": job.PID()})
+		}
+		ok = fields{"jobs": listed}
 	case "host.setenv":
 		err = os.Setenv(r.Name, r.Value)
 	case "host.chdir":
@@ -110,17 +118,22 @@ func answerForJob(ctx context.Context, job *core.Job, r *request) (ok fields, bo
 		if r.Pattern != "" {
 			match, err = job.WaitForPattern(ctx, regexp.MustCompile(r.Pattern), r.Cursor)
 		} else {
-			match, err = job.WaitFor(ctx, r.Text, r.Cursor)
+			match, err = job.WaitFor(ctx, r.Text.(string), r.Cursor)
 		}
 		ok = fields{"match": match.Text, "groups": match.Groups, "cursor": match.Cursor}
 	case "job.drop":
 		// A Go program only lets go of its pointer.
 		jobs.Delete(r.Job)
+	default:
+		ok, err = follow(ctx, job, r)
 	}
 	return ok, nil, err
 }
 
 func useInput(job *core.Job, r *request) (err error) {
+	if r.Text == true {
+		return job.WriteText(string(r.body))
+	}
 	write, closeInput := job.Write, job.CloseStdin
 	if r.FD != 0 {
 		pipe, err := job.Input(r.FD)
@@ -151,6 +164,9 @@ func describe(r *core.Result, err error) (fields, []byte, error) {
 			"cpu_ms": milliseconds(r.Usage.User + r.Usage.System), "user_ms": milliseconds(r.Usage.User),
 			"system_ms": milliseconds(r.Usage.System), "peak_memory_bytes": r.Usage.PeakMemory,
 		},
+	}
+	if ok["sandbox"] = nil; r.Sandbox != "" {
+		ok["sandbox"] = r.Sandbox
 	}
 	if r.ExitCode != -1 {
 		ok["exit_code"] = r.ExitCode

@@ -29,7 +29,12 @@ type request struct {
 	Signal                  any
 	FD                      int
 	Cursor                  int64
-	Text, Pattern           string
+	Text                    any
+	Pattern, Tool           string
+	Keys                    []string
+	Cols, Rows              int
+	Wait                    *float64       `json:"wait_ms"`
+	MaxBytes                protocol.Limit `json:"max_bytes"`
 	Name, Value, Path       string
 
 	body []byte
