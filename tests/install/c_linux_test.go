@@ -35,6 +35,7 @@ func TestCArchive(t *testing.T) {
 		output := run(t, "tests/abi/testdata/host.c")
 		require.Contains(t, output, "open files 300, and the command's 300\nSIGPIPE default, and survived\n")
 	})
+	t.Run("the command", func(t *testing.T) { proveCommand(t, prefix+"/bin/pinfold") })
 	t.Run("symbols", func(t *testing.T) {
 		for line := range strings.Lines(do(t, prefix, nil, "nm", "--dynamic", "--with-symbol-versions", "lib/libpinfold.so")) {
 			require.Regexp(t, `( T pinfold_\w+| [Uw] \w+@GLIBC_2\.(\d|1[0-7])(\.\d)?| w \w+)\n`, line)

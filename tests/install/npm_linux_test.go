@@ -31,6 +31,9 @@ func node(t *testing.T, project string) host {
 	return host{argv: []string{need(t, tools("conda/bin/node")), filepath.Join(project, "host.mjs")}, transport: "library"}
 }
 
+// bin is the pinfold command of the project that npm made.
+func bin(project string) string { return filepath.Join(project, "node_modules/.bin/pinfold") }
+
 func inEveryRuntime(t *testing.T, project string) {
 	for name, argv := range map[string][]string{
 		"Node 18": {"hosts/node18/env/bin/node"},
@@ -42,13 +45,19 @@ func inEveryRuntime(t *testing.T, project string) {
 			t.Parallel()
 			argv[0] = need(t, tools(argv[0]))
 			host{argv: append(argv, filepath.Join(project, "host.mjs")), env: []string{"DENO_NO_UPDATE_CHECK=1"}, transport: "library"}.prove(t)
+			if name != "Deno" {
+				proveCommand(t, append(argv, bin(project))...)
+			}
 		})
 	}
 }
 
 func TestNpmTarballs(t *testing.T) {
 	t.Parallel()
-	inEveryRuntime(t, npm(t, tarballs(t, "linux-x64-gnu")...))
+	project := npm(t, tarballs(t, "linux-x64-gnu")...)
+	proveCommand(t, bin(project))
+	inEveryRuntime(t, project)
+	proveExamples(t, "js", project, need(t, tools("conda/bin/node")))
 }
 
 func TestNpmGitURL(t *testing.T) {
@@ -65,7 +74,9 @@ func TestNpmPath(t *testing.T) {
 	t.Parallel()
 	t.Run("the root, linked", func(t *testing.T) {
 		t.Parallel()
-		node(t, npm(t, clone(t))).prove(t)
+		project := npm(t, clone(t))
+		node(t, project).prove(t)
+		proveCommand(t, bin(project))
 	})
 	t.Run("the binding, copied", func(t *testing.T) {
 		t.Parallel()
@@ -73,6 +84,7 @@ func TestNpmPath(t *testing.T) {
 		project := npm(t, "--install-links", filepath.Join(source, "bindings/node"))
 		require.NoError(t, os.RemoveAll(source))
 		node(t, project).prove(t)
+		proveCommand(t, bin(project))
 	})
 }
 

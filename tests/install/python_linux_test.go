@@ -1,7 +1,6 @@
 package install
 
 import (
-	"os"
 	"path/filepath"
 	"strings"
 	"testing"
@@ -22,6 +21,9 @@ func pip(t *testing.T, env []string, args ...string) host {
 	return host{argv: []string{python, filepath.Join(dir, "host.py")}, transport: "library"}
 }
 
+// script is the pinfold command of the environment that pip made.
+func (h host) script() string { return filepath.Join(filepath.Dir(h.argv[0]), "pinfold") }
+
 func TestWheelWithNoCompiler(t *testing.T) {
 	t.Parallel()
 	h := pip(t, []string{"PATH=/nonexistent"}, packaged(t, manylinux))
@@ -33,6 +35,8 @@ func TestWheelWithNoCompiler(t *testing.T) {
 	for _, name := range []string{"pinfold/py.typed", "licenses/LICENSE", "licenses/THIRD-PARTY-NOTICES"} {
 		require.Contains(t, files, name)
 	}
+	proveCommand(t, h.script())
+	proveExamples(t, "python", t.TempDir(), h.argv[0])
 }
 
 func TestPipBuildsFromSource(t *testing.T) {
@@ -45,7 +49,9 @@ func TestPipBuildsFromSource(t *testing.T) {
 	} {
 		t.Run(name, func(t *testing.T) {
 			t.Parallel()
-			pip(t, nil, args(t)...).prove(t)
+			h := pip(t, nil, args(t)...)
+			h.prove(t)
+			proveCommand(t, h.script())
 		})
 	}
 }
@@ -55,9 +61,7 @@ func TestMuslWheel(t *testing.T) {
 	t.Parallel()
 	site := t.TempDir()
 	h := pip(t, nil, "--platform=musllinux_1_1_x86_64", "--only-binary=:all:", "--target", site, packaged(t, "*musllinux*x86_64.whl"))
-	native, err := os.ReadDir(filepath.Join(site, "pinfold/_native"))
-	require.NoError(t, err)
-	require.Len(t, native, 1)
+	require.Equal(t, "pinfold\nplugins\n", do(t, site, nil, "ls", "pinfold/_native"))
 	h.env, h.transport = []string{"PYTHONPATH=" + site, "PINFOLD_TRANSPORT=stdio"}, "stdio"
 	h.prove(t)
 }
@@ -73,4 +77,5 @@ func TestWindowsWheel(t *testing.T) {
 	do(t, dir, nil, wine(t, "python.exe", "Z:"+bundled[0]+"/pip", "--isolated", "install", "--no-index", "--no-compile",
 		"--disable-pip-version-check", "--target", ".", filepath.Base(wheel))...)
 	host{argv: python, dir: dir, transport: "library", windows: true}.prove(t)
+	require.Contains(t, do(t, dir, nil, wine(t, "python.exe", "-m", "pinfold", "doctor")...), "job_object")
 }
