@@ -145,6 +145,7 @@ func (r *record) addAliases(text string) (err error) {
 func (r *record) addFunctions(text string) error {
 	const header = " () \n{ \n"
 	for text != "" {
+		text = strings.TrimPrefix(text, keyword)
 		name, _, found := strings.Cut(text, header)
 		if !found || name == "" || strings.Contains(name, "\n") {
 			return errMalformed
@@ -157,7 +158,7 @@ func (r *record) addFunctions(text string) error {
 			}
 			from += at
 			start := strings.LastIndexByte(text[:from], '\n') + 1
-			if next := text[start:from]; next > name && !strings.ContainsAny(next, " \t") {
+			if next := strings.TrimPrefix(text[start:from], keyword); next > name && !strings.ContainsAny(next, " \t") {
 				end = start
 				break
 			}
@@ -184,9 +185,11 @@ func (r *record) addFunction(name, text string) error {
 	}
 	// Such a name is only a function's after the keyword.
 	if strings.Contains(name, "=") || strings.Contains(reservedWords, " "+name+" ") {
-		it.code = "function " + it.code
+		it.code = keyword + it.code
 	}
 	return r.add(key{function, name}, it)
 }
+
+const keyword = "function "
 
 const reservedWords = " ! [[ ]] { } case coproc do done elif else esac fi for function if in select then time until while "
