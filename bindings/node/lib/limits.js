@@ -10,10 +10,23 @@ const FEWEST_PROCESSES = 256;
 function read(path) {
   // The first exception of a process is slow, and a missing file is common.
   try {
-    return fs.existsSync(path) ? fs.readFileSync(path, "utf8") : "";
+    return linux && fs.existsSync(path) ? fs.readFileSync(path, "utf8") : "";
   } catch {
     return "";
   }
+}
+
+/**
+ * "unlimited" is NaN, which is below nothing.
+ * @param {string} limits
+ * @param {string} name
+ */
+const soft = (limits, name) => Number.parseInt(limits.split(`Max ${name}`)[1], 10);
+
+/** How many more bytes this process may map. */
+function addressRoom(limits = read("/proc/self/limits")) {
+  const space = soft(limits, "address space");
+  return space ? space - Number.parseInt(read("/proc/self/status").split("VmSize:")[1], 10) * 1024 : Infinity;
 }
 
 /**
@@ -21,17 +34,13 @@ function read(path) {
  * @returns {string | undefined}
  */
 function tightLimit() {
-  if (!linux) return undefined;
   const limits = read("/proc/self/limits");
-  // "unlimited" and "max" are NaN, which is below nothing.
-  const soft = (/** @type {string} */ name) => Number.parseInt(limits.split(`Max ${name}`)[1], 10);
-  const [space, data, processes] = ["address space", "data size", "processes"].map(soft);
-  const used = () => Number.parseInt(read("/proc/self/status").split("VmSize:")[1], 10) * 1024;
-  if (space && space < used() + 4 * GIB) return `the address space limit (RLIMIT_AS, ulimit -v) is ${space} bytes`;
+  const [space, data, processes] = ["address space", "data size", "processes"].map((name) => soft(limits, name));
+  if (addressRoom(limits) < 4 * GIB) return `the address space limit (RLIMIT_AS, ulimit -v) is ${space} bytes`;
   if (data < GIB) return `the data size limit (RLIMIT_DATA, ulimit -d) is ${data} bytes`;
   if (processes < FEWEST_PROCESSES) return `the process limit (RLIMIT_NPROC, ulimit -u) is ${processes}`;
   const pids = Number.parseInt(read("/sys/fs/cgroup/pids.max"), 10);
   return pids < FEWEST_PROCESSES ? `the cgroup's process limit (pids.max) is ${pids}` : undefined;
 }
 
-module.exports = { tightLimit };
+module.exports = { addressRoom, tightLimit };

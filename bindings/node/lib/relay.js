@@ -4,6 +4,7 @@
  * @typedef {object} RelayData
  * @property {string[]} argv
  * @property {number[]} pipes Where in `options.stdio` the requests and the replies go.
+ * @property {boolean} orphan The child is a shell that leaves the server running.
  * @property {string} [owner] A path that is there for as long as the thread that wants the server.
  * @property {import("node:child_process").SpawnOptions} options
  * @property {import("node:worker_threads").MessagePort} port Takes requests, and null to end the server.
@@ -22,7 +23,7 @@
  */
 function relay(load) {
   /** @type {RelayData} */
-  const { argv, pipes, owner, options, port, blockingPort, shared } = load("node:worker_threads").workerData;
+  const { argv, pipes, orphan, owner, options, port, blockingPort, shared } = load("node:worker_threads").workerData;
   /** @type {import("node:child_process").ChildProcess} */
   let server;
   /** @type {import("node:stream").Duplex} */
@@ -52,8 +53,13 @@ function relay(load) {
     replies.emit("end", String(error));
     return;
   }
-  server.stdio[pipes[1]]?.on("end", () => Atomics.store(shared, 1, 1));
-  server.on("close", (code, signal) => replies.emit("end", `${signal ?? `exit code ${code}`} ${complaint}`.trim()));
+  const repliesEnded = new Promise((resolve) => server.stdio[pipes[1]]?.on("end", resolve).on("close", resolve));
+  repliesEnded.then(() => Atomics.store(shared, 1, 1));
+  server.on("close", async (code, signal) => {
+    // The status of an orphan is not to be had, and Bun tells of the close as soon as its shell has exited.
+    if (orphan) await repliesEnded;
+    replies.emit("end", `${orphan ? "its replies ended" : (signal ?? `exit code ${code}`)} ${complaint}`.trim());
+  });
   server.stderr?.on("data", (text) => {
     if (complaint.length < 1000) complaint += text;
   });

@@ -5,7 +5,7 @@ const { MessageChannel, Worker, isMainThread, receiveMessageOnPort } = require("
 const { Connection, serialize } = require("./connection.js");
 const { toError } = require("./errors.js");
 const { currentDirectory, identity, isNode, isOldBun, linux } = require("./host.js");
-const { tightLimit } = require("./limits.js");
+const { addressRoom, tightLimit } = require("./limits.js");
 const { relay } = require("./relay.js");
 
 /** @import {Body, Link, Message, Reply} from "./connection.js" */
@@ -15,6 +15,8 @@ const [POSTED, EXITED] = [0, 1];
 const HELLO_MS = 30_000;
 // Bun can't terminate a worker in the middle of a wait.
 const BLOCK_MS = 100;
+/** With less address space than this, V8 may abort the process as it starts a worker. */
+const WORKER_BYTES = 32 * 2 ** 20;
 const OPENS_HANDLE = ["start", "job.open", "shell.open", "plugin.load"];
 const orphansWorkers = isOldBun || Boolean(process.versions.deno);
 
@@ -64,21 +66,22 @@ function readLink(path) {
 /**
  * The server needs the host's stdio for `inherit`, on descriptors that don't carry the protocol.
  * @param {string} executable
- * @returns {Pick<RelayData, "argv" | "options" | "pipes">}
+ * @returns {Pick<RelayData, "argv" | "options" | "pipes" | "orphan">}
  */
 function serveCommand(executable) {
   const serve = [executable, "serve", "--host-pid", String(process.pid)];
-  /** @type {(argv: string[], stdio: import("node:child_process").StdioOptions, pipes?: number[]) => any} */
-  const command = (argv, stdio, pipes = [0, 1]) => ({
-    argv,
-    pipes,
-    // Detached, so that neither the terminal's Ctrl-C nor libuv's own Job Object reaches it.
-    options: { stdio, detached: true, windowsHide: true, env: { ...process.env } },
-  });
   const hasShell = process.platform !== "win32" && fs.existsSync("/bin/sh");
   // A terminated worker runs no more code, so its child would stay a zombie. Init reaps an orphan,
   // unless this process is init.
   const orphan = hasShell && !isMainThread && !orphansWorkers && process.pid !== 1;
+  /** @type {(argv: string[], stdio: import("node:child_process").StdioOptions, pipes?: number[]) => any} */
+  const command = (argv, stdio, pipes = [0, 1]) => ({
+    argv,
+    pipes,
+    orphan,
+    // Detached, so that neither the terminal's Ctrl-C nor libuv's own Job Object reaches it.
+    options: { stdio, detached: true, windowsHide: true, env: { ...process.env } },
+  });
   if (isNode && process.platform !== "win32") {
     const argv = [...serve, "--host-stdio", "3,4,5"];
     if (!orphan) return command(argv, ["pipe", "pipe", "pipe", 0, 1, 2]);
@@ -121,6 +124,7 @@ class Server extends Connection {
       fs.accessSync(executable, fs.constants.X_OK);
       // Node starts no worker in a deleted directory, and would say so only to an event loop that is free.
       fs.realpathSync.native(".");
+      if (addressRoom() < WORKER_BYTES) throw new Error("there is no room for a worker thread");
     } catch (cause) {
       throw cannotStart(cause);
     }
@@ -299,7 +303,7 @@ class Server extends Connection {
   /** @param {string} why */
   #end(why) {
     if (this.#ended !== undefined) return;
-    this.#ended = withLimit(why);
+    this.#ended = withLimit(why.split("\n")[0]); // a crash goes on with its stack
     running.delete(this);
     this.#port.close();
     this.#blockingPort.close();
