@@ -86,7 +86,7 @@ async function answer({ id, op, spec, job: jobId, runner: runnerId, unread: _, .
       return [snakeKeys(found)];
     }
     case "render":
-      return [{}, lastResult.render(options)];
+      return [{}, lastResult.render({ maxBytes: options.maxBytes })];
     case "job.wait":
       return resultReply(await job().wait(options));
     case "job.stop":
