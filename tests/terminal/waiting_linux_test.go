@@ -110,6 +110,29 @@ func TestAQuestionToTheTerminalIsAnsweredAndIsNoPrompt(t *testing.T) {
 	start(t, core.Spec{Command: "for i in {1..50}; do " + ask + "; done; read -p done", Pty: &core.Terminal{}}).prompts("done")
 }
 
+func TestAMultipathListenerHasAPort(t *testing.T) {
+	t.Parallel()
+	s := onTerminal(t, installed.Python(t), "-c", `
+import socket
+try: server = socket.socket(proto=262)  # as Go's servers are, where the kernel has it
+except OSError: server = socket.socket()
+server.bind(("127.0.0.1", 0)); server.listen(); input([server.getsockname()[1]])`)
+	p := s.progress(patience)
+	require.Equal(t, p.Text, fmt.Sprint(p.Ports))
+}
+
+func TestWhatCannotBeSeenIsRunningAndReturnsWhenQuiet(t *testing.T) {
+	t.Parallel()
+	// A file that is registered for every edge, as Go does, may have no reader.
+	s := onTerminal(t, installed.Python(t), "-c", prelude+`e = select.epoll(); e.register(0, select.EPOLLIN | select.EPOLLOUT | select.EPOLLET); e.poll(); ready()
+while True: e.poll()`)
+	began := time.Now()
+	p := s.progress(patience)
+	require.Equal(t, core.Running, p.State)
+	require.Equal(t, "ready>", p.Text)
+	require.Less(t, time.Since(began), patience)
+}
+
 func TestPortsAndProcessesAreTheJobsOwn(t *testing.T) {
 	t.Parallel()
 	stranger, err := net.Listen("tcp", "127.0.0.1:0")

@@ -54,12 +54,13 @@ type Process struct {
 	Stat
 }
 
-// Descendants yields the live processes below root, parents first. It is for
+// Descendants yields the live processes below a keeper, parents first. It is for
 // looking only: it proves nothing, and may miss a process that changes parents.
-func Descendants(root int) iter.Seq[Process] {
+// A keeper's first thread starts the command, and the kernel gives it the orphans.
+func Descendants(keeper int) iter.Seq[Process] {
 	return func(yield func(Process) bool) {
-		children, found := Look(), map[int]bool{root: true}
-		for queue := children(root, 0); len(queue) > 0; queue = queue[1:] {
+		children, found := Look(), map[int]bool{keeper: true}
+		for queue := children(keeper, 1); len(queue) > 0; queue = queue[1:] {
 			pid := queue[0]
 			stat, ok := ReadStat(pid)
 			if !ok || stat.Zombie || found[pid] || !found[stat.Parent] {
