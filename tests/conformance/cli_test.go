@@ -88,6 +88,7 @@ func runArguments(spec object, input []byte) (args []string, stdin []byte) {
 		base, isDuration := strings.CutSuffix(name, "_ms")
 		flag := "--" + strings.ReplaceAll(base, "_", "-") + "="
 		_, isNumber := asNumber(value)
+		keys, isObject := value.(object)
 		switch {
 		case name == "argv":
 		case name == "command":
@@ -100,6 +101,10 @@ func runArguments(spec object, input []byte) (args []string, stdin []byte) {
 					args = append(args, "--env="+variable+"="+cliText(value))
 				}
 			}
+		case name == "pty" && isObject:
+			args = append(args, fmt.Sprint(flag, keys["cols"], "x", keys["rows"]))
+		case name == "sandbox" && isObject:
+			args = append(args, sandboxFlags(keys)...)
 		case name == "input" && (len(input) > 1000 || bytes.ContainsFunc(input, func(r rune) bool { return r == 0 || r == '\ufffd' })):
 			stdin = input
 		case name == "input":
@@ -122,6 +127,19 @@ func runArguments(spec object, input []byte) (args []string, stdin []byte) {
 		}
 	}
 	return args, stdin
+}
+
+func sandboxFlags(keys object) (args []string) {
+	for key, value := range keys {
+		values, isList := value.([]any)
+		if !isList {
+			values = []any{value}
+		}
+		for _, value := range values {
+			args = append(args, "--"+strings.ReplaceAll(key, "_", "-")+"="+cliText(value))
+		}
+	}
+	return args
 }
 
 func cliText(value any) string {

@@ -67,6 +67,8 @@ func TestCLI(t *testing.T) {
 		"call":            {shellPolicy, "call", []string{"bash", ls}, 0, `"stdout":"only\n"`, ""},
 		"stdin":           {shellPolicy, "call", []string{"bash", "-"}, 0, `"stdout":"only\n"`, ""},
 		"audit":           {shellPolicy, "call", []string{"bash", ls, "--audit"}, 0, `"ok":true`, `"allowed":true`},
+		"cwd":             {shellPolicy, "call", []string{"bash", `{"command": "ls"}`, "--cwd", "src"}, 0, `"stdout":"only\n"`, ""},
+		"cwd outside":     {shellPolicy, "call", []string{"bash", `{"command": "ls"}`, "--cwd", ".."}, 126, "", "exec.cwd"},
 		"failing command": {shellPolicy, "call", []string{"bash", `{"command": "exit 3"}`}, 0, `"exit_code":3`, ""},
 		"denied":          {argvPolicy, "call", []string{"bash", ls}, 126, "", "denied: a command string needs exec.shell"},
 		"bad policy":      {`{"exec": {"shel": true}}`, "call", []string{"bash", ls}, 125, "", `unknown key "exec.shel"`},

@@ -64,6 +64,8 @@ func answer(ctx context.Context, r *request) (ok fields, body []byte, err error)
 			listed = append(listed, fields{"id": job.ID(), "pid": job.PID()})
 		}
 		ok = fields{"jobs": listed}
+	case "shell.open", "shell.cwd", "shell.tools", "shell.call":
+		return answerForShell(ctx, spec, r)
 	case "host.setenv":
 		err = os.Setenv(r.Name, r.Value)
 	case "host.chdir":
