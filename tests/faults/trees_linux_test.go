@@ -70,6 +70,15 @@ func asksPolitely(t *testing.T) {
 	require.Equal(t, strings.Repeat("terminated\n", 4), read("asked"))
 }
 
+func servesATerminal(t *testing.T) {
+	for range 10 {
+		require.Len(t, run(t, core.Spec{Command: "printf %030000d 7", Pty: &core.Terminal{}}).Stdout.String(), 30000)
+	}
+	typed := []byte(strings.Repeat("x", 6000) + "\n")
+	result := run(t, core.Spec{Command: "head -n 1 | wc -c", Pty: &core.Terminal{}, Input: typed, Timeout: new(patience)})
+	require.Contains(t, result.Stdout.String(), "6001")
+}
+
 func TestPidHopperAndForkingThread(t *testing.T) { isolated(t, holdsEveryTree) }
 
 func TestKernelWithoutPidfd(t *testing.T) {
@@ -97,6 +106,23 @@ func TestKernelWithPartOfPidfd(t *testing.T) {
 	}
 }
 
+// Docker's default filter refuses these, and an older one all that it doesn't know.
+func TestUnderDockersFilter(t *testing.T) {
+	isolated(t, func(t *testing.T) {
+		refusals := []refusal{{call: unix.SYS_CLONE3, errno: unix.ENOSYS}}
+		for _, call := range []uint32{unix.SYS_CLOSE_RANGE, unix.SYS_KEYCTL, unix.SYS_REQUEST_KEY, unix.SYS_GET_MEMPOLICY, unix.SYS_UNSHARE, unix.SYS_SETNS} {
+			refusals = append(refusals, refusal{call: call, errno: unix.EPERM})
+		}
+		refuse(t, unix.SECCOMP_FILTER_FLAG_TSYNC, refusals...)
+		// The guard and the keeper must then close for themselves what the host leaves open.
+		_, err := unix.FcntlInt(0, unix.F_DUPFD, 40)
+		require.NoError(t, err)
+		require.NotContains(t, strings.Fields(run(t, core.Spec{Command: "ls /proc/self/fd /proc/$PPID/fd"}).Stdout.String()), "40")
+		asksPolitely(t)
+		servesATerminal(t)
+	})
+}
+
 func TestKernelWithoutSubreaper(t *testing.T) {
 	isolated(t, func(t *testing.T) {
 		refuse(t, unix.SECCOMP_FILTER_FLAG_TSYNC, refusal{unix.SYS_PRCTL, unix.EINVAL, unix.BPF_JEQ, unix.PR_SET_CHILD_SUBREAPER})
@@ -120,6 +146,7 @@ func TestGVisor(t *testing.T) {
 		programs.Root() // found from the working directory, so before that changes
 		holdsEveryTree(t)
 		asksPolitely(t)
+		servesATerminal(t)
 		return
 	}
 	t.Parallel()
