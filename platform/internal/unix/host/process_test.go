@@ -189,7 +189,8 @@ func TestKeptProcessesAreReadByASlowHost(t *testing.T) {
 		require.Equal(t, contract.Kept, j.report().Cleanup)
 		require.Equal(t, "first", j.text())
 		j.Keep()
-		j.SetDeadline(time.Now().Add(-time.Hour)) // what is kept has none
+		j.SetDeadline(time.Now())
+		require.Zero(t, j.deadline, "the backstop would give up on what is kept")
 		touch(t, filepath.Join(cmd.Dir, "go"))
 		eventually(t, "unread output", func() bool { return !j.Output(1).Drained() })
 		j.copy()
