@@ -22,6 +22,7 @@ func init() {
 	C.pinfold_glue_restore_sigpipe()
 
 	threads.Prepare = func() { C.pinfold_glue_shield_thread() }
+	go threads.Settle() // beside the rest of the load, so that the first session need not wait
 	forks.Hold = func() { C.pinfold_glue_hold_forks() }
 	forks.Allow = func() { C.pinfold_glue_allow_forks() }
 	forks.Mark = func(fd int, open bool) {

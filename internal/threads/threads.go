@@ -30,11 +30,12 @@ func Reserve(n int) {
 }
 
 // Settle is for a process whose Go runtime is pinfold's alone. It fixes the
-// threads that Go code can want, and reserves them in the background.
+// threads that Go code can want, and reserves them. A process that can't have
+// them thus ends before it takes a job, and not in the middle of one.
 var Settle = sync.OnceFunc(func() {
 	// Even on fewer cores: a caller that waits for a short job keeps its place
 	// among the running for a while, and the others would queue behind it.
 	const running, inSystemCalls = 4, 4
 	runtime.GOMAXPROCS(running)
-	go Reserve(running + inSystemCalls)
+	Reserve(running + inSystemCalls)
 })

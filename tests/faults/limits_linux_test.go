@@ -213,7 +213,7 @@ func TestPythonOutlivesTightLimits(t *testing.T) {
 				printed, err = host.Output()
 				t.Logf("%d: %s", limit, printed)
 				require.NoError(t, err, "under %d: %s", limit, &complaints)
-				require.Regexp(t, `^((result: \w+|error: .*`+c.hint+`.*)\n){2}$`, string(printed))
+				require.Regexp(t, `^((result: exited|error: .*`+c.hint+`.*)\n){2}$`, string(printed))
 				awaitNone(t, allowance, "pinfold", "pinfold-keeper", "pinfold-guard")
 			}
 			require.Equal(t, "result: exited\nresult: exited\n", string(printed), "the widest limit has room")

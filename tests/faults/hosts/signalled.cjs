@@ -9,25 +9,36 @@ const pinfold = require("../../../bindings/node");
 
 const [scene, signal] = process.argv.slice(2);
 
-// On Linux, only a thread's first call has the library look at every handler. On macOS each does.
-function meetTheLibraryOnAnotherThread() {
+// On macOS the library looks at every handler in each call. On Linux Node's usual calls
+// don't, but a worker's last one does. This starts one, and gives the function that ends it.
+async function startWorker() {
   const path = JSON.stringify(require.resolve("../../../bindings/node"));
-  return once(new Worker(`require(${path}).run(["true"])`, { eval: true }), "exit");
+  const source = `const { parentPort } = require("node:worker_threads");
+    parentPort.once("message", () => {});
+    require(${path}).run(["true"]).then(() => parentPort.postMessage("loaded"));`;
+  const worker = new Worker(source, { eval: true });
+  await once(worker, "message");
+  return () => {
+    worker.postMessage("end");
+    return once(worker, "exit");
+  };
 }
 
 async function main() {
   await pinfold.run(["true"]);
   if (scene === "break-on-sigint") {
+    const endWorker = await startWorker();
     // Node installs its own handler again after this.
     vm.runInThisContext("1", { breakOnSigint: true });
-    await meetTheLibraryOnAnotherThread();
+    await endWorker();
   }
   if (scene === "listener") {
     // A listener's handler is for more than one signal.
     let heard = () => {};
     const listener = () => heard();
+    const endWorker = await startWorker();
     process.on(signal, listener);
-    await meetTheLibraryOnAnotherThread();
+    await endWorker();
     for (let n = 0; n < 3; n++) {
       await new Promise((resolve) => {
         heard = () => resolve(undefined);
