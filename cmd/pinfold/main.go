@@ -40,7 +40,7 @@ func main() {
 		SilenceUsage:      true,
 		CompletionOptions: cobra.CompletionOptions{HiddenDefaultCmd: true},
 	}
-	root.AddCommand(runCommand(), doctorCommand(), serveCommand(), pluginCommand())
+	root.AddCommand(runCommand(), doctorCommand(), mcpCommand(), serveCommand(), pluginCommand())
 	cobra.MousetrapHelpText = "" // its check for Explorer walks Windows' process table
 
 	err := root.Execute()
