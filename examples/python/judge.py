@@ -13,7 +13,9 @@ import pinfold
 
 PYTHON = os.path.realpath(sys.executable)  # Not a virtual environment's.
 NUMBERS, SUM = "20 22\n", "42\n"
-LIMITS: pinfold.Options = {
+RULES: pinfold.Options = {
+    # A submission sees its own folder, Python and the system's programs, and has no network.
+    "sandbox": {"read": [sys.base_prefix]},
     "timeout": 3,
     "max_cpu_time": 0.25,
     "max_memory_bytes": 64 << 20,
@@ -46,7 +48,7 @@ def make_submissions(count: int) -> list[tuple[str, str]]:
 
 def judge(source: str) -> str:
     with tempfile.TemporaryDirectory() as folder:
-        options: pinfold.Options = {"cwd": folder, "sandbox": True, "input": NUMBERS, **LIMITS}
+        options: pinfold.Options = {"cwd": folder, "input": NUMBERS, **RULES}
         result = pinfold.run([PYTHON, "-I", "-S", "-c", source], **options)
     if result.outcome not in ("exited", "signaled"):
         return result.outcome  # It names the limit.
