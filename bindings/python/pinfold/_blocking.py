@@ -14,9 +14,9 @@ if TYPE_CHECKING:
     from ._wire import Reply
 
 _CO_COROUTINE = 0x80
-# These are the cleanup, so an interruption waits for them. A cancel would take a
-# start's handle, and with it the only way to wait for the job's end.
-UNCANCELABLE = frozenset(("job.stop", "runner.close", "plugin.close", "start"))
+CLEANUPS = frozenset(("job.stop", "runner.close", "plugin.close"))
+# A cancel would take a start's handle, and with it the only way to wait for the job's end.
+UNCANCELABLE = CLEANUPS | {"start"}
 # What takes back a request that makes a handle, if the caller never gets that handle.
 UNDO = {
     "start": ("job", "job.stop", "job.drop"),

@@ -24,6 +24,7 @@ _INSTEAD = {
     "preexec_fn": "each command has its own session already. For limits write max_memory_bytes, "
     "max_cpu_time, max_processes or max_file_bytes, and to confine it write sandbox=True",
     "restore_signals": "leave it out, since a command starts with the default signal handlers",
+    "wait": "write timeout, or follow a started job with progress(wait=...)",
     "umask": 'begin the command with "umask 077;", or call os.umask first',
 }
 # subprocess's constants are negative numbers, which no descriptor is.
@@ -41,6 +42,8 @@ def refuse_subprocess_habit(name: str, value: object) -> None:
             f"shell={value} is not for pinfold: leave it out, since a string runs in a shell and "
             'a list runs without one. shell names the program, as in shell="/bin/zsh"'
         )
+    if name != "shell" and hasattr(value, "__fspath__"):
+        raise TypeError(f"{name} takes an open file, and not its path")
     if name != "shell" and type(value) is int and value in _CONSTANTS:
         constant, instead = _CONSTANTS[value]
         raise TypeError(

@@ -48,10 +48,13 @@ class Handle(Finalizer):
                 self.callbacks = Feed(session, self.member, [*launch.callbacks], launch.by_line)
         self.__del__ = session.post_later("job.drop", self.member)
 
-    def needs_stop(self) -> bool:
-        """Say whether the job may have a process that this one can end."""
-        is_gone = self.result is not None and self.result.cleanup != "kept"
-        return self.session.is_ours() and not self.session.closed and not is_gone
+    def is_ours_to_end(self) -> bool:
+        """It is not in a fork, nor once Python's exit has ended it."""
+        return self.session.is_ours() and not self.session.closed
+
+    def is_gone(self) -> bool:
+        """Say whether the job is known to have ended, and to have kept nothing."""
+        return self.result is not None and self.result.cleanup != "kept"
 
     def live_feed(self) -> Feed:
         if self.live is None:

@@ -145,10 +145,11 @@ class Job(BaseJob):
 
     def __exit__(self, *exception: object) -> None:
         handle, callbacks = self._handle, self._callbacks
-        if handle.needs_stop():
-            handle.take_result(self._request("job.stop"))
-        if callbacks is not None and handle.session.is_ours() and not callbacks.is_reported():
-            callbacks.join()
+        if handle.is_ours_to_end():
+            if not handle.is_gone():
+                handle.take_result(self._request("job.stop"))
+            if callbacks is not None and not callbacks.is_reported():
+                callbacks.join()
 
     def _request(self, op: str, members: str = "", body: bytes = b"") -> Reply:
         reply: Reply = request(self._handle.session, op, self._handle.member + members, body)

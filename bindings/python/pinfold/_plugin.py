@@ -11,8 +11,8 @@ from ._blocking import refuse_coroutine_function, request
 from ._errors import PinfoldError
 from ._interrupts import Finalizer
 from ._result import Record, Tool
-from ._scope import DEFAULT_SCOPE, dump_call
-from ._wire import dump_json, dump_os_text, error_kind, unwrap
+from ._scope import DEFAULT_SCOPE
+from ._wire import dump_given, dump_json, dump_os_text, error_kind, unwrap
 
 if TYPE_CHECKING:
     from typing_extensions import Self
@@ -48,7 +48,9 @@ class PluginHandle(Finalizer):
     def call_request(
         self, tool: str, arguments: Mapping[str, Any] | None, cwd: OsText | None
     ) -> tuple[str, bytes]:
-        members, body = dump_call(tool, arguments)
+        if not isinstance(arguments, Mapping | None):
+            raise TypeError(f"arguments must be a mapping, not {type(arguments).__name__}")
+        members, body = dump_given(tool=tool), dump_json(arguments or {}).encode()
         if self.session.is_reachable() and not self.session.takes_work():
             raise PinfoldError("this thread's rights have changed: load the plugin again")
         if cwd is not None:

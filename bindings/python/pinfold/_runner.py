@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from ._blocking import request
 from ._interrupts import despite_interrupts
-from ._scope import DEFAULT_SCOPE, Scope, ShellScope, dump_call, to_capabilities, to_result, to_text
+from ._scope import DEFAULT_SCOPE, Scope, ShellScope, to_capabilities, to_result, to_text
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -84,10 +84,12 @@ class Shell(Runner):
         """The tools that let a model use this Shell through `call`."""
         return self._scope.tools()
 
-    def call(self, tool: str, arguments: Mapping[str, Any] | None = None) -> str:
-        """Call a tool, and return the text for the model, also if its arguments are bad."""
-        self._scope.note_job()
-        return self._scope.request("shell.call", *dump_call(tool, arguments), to_text)
+    def call(self, tool: str, arguments: Mapping[str, Any] | str | None = None) -> str:
+        """Call a tool with a mapping or its JSON, and return the text for the model.
+
+        Bad arguments get such a text too. Ctrl-C stops the command that the call started.
+        """
+        return self._scope.request("shell.call", *self._scope.begin_call(tool, arguments), to_text)
 
 
 def run(command: Command, **options: Unpack[Options]) -> Result:

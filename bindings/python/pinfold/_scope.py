@@ -10,7 +10,7 @@ from ._interrupts import Finalizer
 from ._result import Capabilities, Result, Tool
 from ._session import current, replace
 from ._spec import PYTHON_OPTIONS, Launch, add_host, dump_spec, is_file, take_callbacks
-from ._wire import dump, dump_cwd, dump_json, error_kind, unwrap
+from ._wire import dump_cwd, dump_given, dump_json, error_kind, unwrap
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -166,16 +166,16 @@ class ShellScope(Scope):
     def tools(self) -> list[Tool]:
         return [Tool(**tool) for tool in unwrap(self._ask("shell.tools"))["tools"]]
 
+    def begin_call(self, tool: str, arguments: object) -> tuple[str, bytes]:
+        """Return the members and the body. A model wrote the arguments, so Go judges them."""
+        self.note_job()
+        if not isinstance(arguments, str):
+            arguments = dump_json({} if arguments is None else arguments, allow_nan=True)
+        return dump_given(tool=tool), arguments.encode(errors="backslashreplace")
+
     def _ask(self, op: str) -> Any:
         (session,) = self._handles
         return request(session, op, self.member(session))
-
-
-def dump_call(tool: str, arguments: Mapping[str, Any] | None) -> tuple[str, bytes]:
-    """Return the members and the body of a call of a Shell's or a plugin's tool."""
-    if arguments is not None and not hasattr(arguments, "items"):
-        raise TypeError(f"arguments must be a mapping, not {type(arguments).__name__}")
-    return f',"tool":{dump(tool, "tool")}', dump_json(arguments or {}).encode()
 
 
 def to_result(_: Session, reply: Reply) -> Result:

@@ -16,7 +16,7 @@ from ._errors import to_exception
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
-    from collections.abc import Callable, Mapping
+    from collections.abc import Callable
     from typing import Any, TypeAlias
 
     Fields: TypeAlias = dict[str, Any]
@@ -184,7 +184,7 @@ def dump_member(name: str, value: object) -> str:
     return f"{dump(name, 'an option')}:{dump(value, name)}"
 
 
-def dump_json(value: Mapping[str, Any]) -> str:
+def dump_json(value: object, *, allow_nan: bool = False) -> str:
     """Write a policy or a tool's arguments."""
     import json
 
@@ -195,7 +195,7 @@ def dump_json(value: Mapping[str, Any]) -> str:
             return os.fspath(part)
         raise TypeError(f"a value of type {type(part).__name__} can't be written as JSON")
 
-    return json.dumps(value, default=convert, ensure_ascii=False, allow_nan=False)
+    return json.dumps(value, default=convert, ensure_ascii=False, allow_nan=allow_nan)
 
 
 def to_bytes(data: object, option: str) -> bytes:

@@ -107,7 +107,15 @@ def test_tools_give_text_for_a_model():
         job = int(re.search(r"job (\d+)", asked)[1])
         assert [listed.id for listed in shell.jobs()] == [job]
         assert "hello Ada" in shell.call("shell_send", {"job": job, "text": "Ada\n"})
-        assert "command" in shell.call("shell", {"comand": "true"})
+        assert shell.call("shell", '{"command": "echo from JSON"}').startswith("from JSON")
+        for bad in (
+            {"comand": "touch a"},
+            {"command": "touch a", "wait_ms": float("nan")},
+            "touch a",
+            ["touch a"],
+        ):
+            assert shell.call("shell", bad)
+        assert not Path("a").exists()
         with pytest.raises(ValueError, match="no_such_tool"):
             shell.call("no_such_tool")
 

@@ -129,10 +129,11 @@ class Job(BaseJob):
 
     async def __aexit__(self, *exception: object) -> None:
         handle, callbacks = self._handle, self._callbacks
-        if handle.needs_stop():
-            handle.take_result(await self._request("job.stop"))
-        if callbacks is not None and handle.session.is_reachable() and not callbacks.is_reported:
-            await callbacks.join()
+        if handle.is_ours_to_end():
+            if not handle.is_gone():
+                handle.take_result(await self._request("job.stop"))
+            if callbacks is not None and not callbacks.is_reported:
+                await callbacks.join()
 
     async def _request(self, op: str, members: str = "", body: bytes = b"") -> Reply:
         return await request(self._handle.session, op, self._handle.member + members, body)

@@ -9,7 +9,7 @@ from contextlib import nullcontext, suppress
 from typing import TYPE_CHECKING
 from weakref import WeakValueDictionary
 
-from .._blocking import UNCANCELABLE, UNDO
+from .._blocking import CLEANUPS, UNCANCELABLE, UNDO
 from .._interrupts import handles_signals
 from .._library import LibrarySession, Mailbox
 from .._scope import ATTEMPTS, Scope
@@ -20,7 +20,10 @@ if TYPE_CHECKING:
     from .._wire import Deliver, Reply
 
 # A cancel waits for these, which have processes to end, or could take the next call's text.
-_CLEANS_UP = frozenset((*UNCANCELABLE, *UNDO, "run", "shell.call", "plugin.call", "job.progress"))
+_OUTLASTS_CANCEL = frozenset(
+    (*UNCANCELABLE, *UNDO, "run", "shell.call", "plugin.call", "job.progress")
+)
+_EXIT_SECONDS = 3
 
 
 class _LoopInbox:
@@ -109,18 +112,19 @@ async def request(
     except asyncio.CancelledError:
         if op not in UNCANCELABLE:
             session.post("cancel", f',"target":{request_id}')
-        if op in _CLEANS_UP:
+        if op in _OUTLASTS_CANCEL:
             await _despite_cancels(answer)
             await undo(session, op, request_id)
         raise
     except BaseException:
         # The task is being destroyed, or the loop is stopping, so there is no way to wait.
-        if op == "start" or op not in UNCANCELABLE:
+        if op not in CLEANUPS:
             session.post("cancel", f',"target":{request_id}')
         raise
-    if session.closed and op not in UNCANCELABLE - {"start"} and not handles_signals():
-        # A task on a daemon thread that is caught by the host's exit prints no traceback.
-        await loop.create_future()
+    if session.closed and op not in CLEANUPS and not handles_signals():
+        # A task on a daemon thread sleeps through the host's exit, and so prints no traceback.
+        # It goes on in the end, in case an exit handler waits for it.
+        await asyncio.sleep(_EXIT_SECONDS)
     return answer.result()
 
 

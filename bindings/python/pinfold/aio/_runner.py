@@ -12,7 +12,6 @@ from .._scope import (
     DEFAULT_SCOPE,
     Scope,
     ShellScope,
-    dump_call,
     to_capabilities,
     to_result,
     to_text,
@@ -85,10 +84,11 @@ class Shell(Runner):
         """The tools that let a model use this Shell through `call`."""
         return self._scope.tools()
 
-    async def call(self, tool: str, arguments: Mapping[str, Any] | None = None) -> str:
+    async def call(self, tool: str, arguments: Mapping[str, Any] | str | None = None) -> str:
         """As `pinfold.Shell.call`. A cancel stops the command that the call started."""
-        self._scope.note_job()
-        return to_text(*await request_in(self._scope, "shell.call", *dump_call(tool, arguments)))
+        return to_text(
+            *await request_in(self._scope, "shell.call", *self._scope.begin_call(tool, arguments))
+        )
 
 
 async def run(command: Command, **options: Unpack[Options]) -> Result:
