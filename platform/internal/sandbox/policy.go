@@ -6,6 +6,7 @@ import (
 	"errors"
 	"fmt"
 	"os"
+	"path/filepath"
 	"slices"
 	"strconv"
 	"strings"
@@ -156,8 +157,11 @@ func (r *pathReader) find(key, path string) (absolute, target string, links []st
 	case (path == "~" || strings.HasPrefix(path, "~/")) && r.Home != "":
 		absolute = r.Home + path[1:]
 	default:
-		// Not filepath.Join, whose ".." doesn't go where the kernel's does.
-		absolute = strings.TrimSuffix(r.Dir, "/") + "/" + strings.TrimPrefix(path, "./")
+		absolute = r.Dir + "/" + path
+	}
+	// Cleaning takes ".." where the kernel may not.
+	if !slices.Contains(strings.Split(absolute, "/"), "..") {
+		absolute = filepath.Clean(absolute)
 	}
 	target, links, err := r.survey.resolve(absolute)
 	if r.err == nil && path == "" {
@@ -170,11 +174,18 @@ func (r *pathReader) find(key, path string) (absolute, target string, links []st
 
 // checkLinks refuses a grant that an earlier command under the same rules could have aimed.
 func (r *pathReader) checkLinks(write []string) error {
-	for _, grant := range r.linked {
-		holds := func(path string) bool {
-			return slices.ContainsFunc(write, func(tree string) bool { return beneath(path, tree) })
+	holds := func(trees []string, path string) bool {
+		return slices.ContainsFunc(trees, func(tree string) bool { return beneath(path, tree) })
+	}
+	suspects := slices.DeleteFunc(r.linked, func(grant linkedGrant) bool { return !holds(write, grant.link) })
+	sure := slices.Clone(write)
+	for _, grant := range suspects {
+		if i := slices.Index(sure, grant.target); i >= 0 && grant.key == "write" {
+			sure = slices.Delete(sure, i, i+1)
 		}
-		if holds(grant.link) && !holds(grant.target) {
+	}
+	for _, grant := range suspects {
+		if !holds(sure, grant.target) {
 			return &RuleError{grant.key, fmt.Sprintf("follows the link %s, which commands can change, out of the writable trees; name %s itself",
 				printable(grant.link), printable(grant.target))}
 		}
