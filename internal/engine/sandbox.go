@@ -33,7 +33,7 @@ func OpenSandbox(spec *api.Spec, host Host, within *platform.Sandbox) (*platform
 		}
 	}
 	sandbox, err := platform.OpenSandbox(platform.SandboxRules{
-		Dir: host.Absolute(cmp.Or(spec.Cwd, ".")), Home: host.homeFolder(), Executable: keeperPath(spec, host),
+		Dir: host.Absolute(cmp.Or(spec.Cwd, ".")), Home: host.homeFolder(), Path: host.Getenv("PATH"), Executable: keeperPath(spec, host),
 		Write: asked.Write, Read: asked.Read, Hide: asked.Hide, Protect: asked.Protect,
 		Network: asked.Network, UnixSockets: asked.UnixSockets, Require: asked.Require,
 	}, within)

@@ -258,7 +258,7 @@ func TestPrivateFolders(t *testing.T) {
 		}
 		require.NoError(w, b.Close())
 		for _, folder := range folders {
-			require.NoDirExists(w, filepath.Dir(folder))
+			w.awaitGone(filepath.Dir(folder))
 		}
 	})
 }
@@ -275,9 +275,15 @@ func TestTreesInTmpShowThrough(t *testing.T) {
 		if w.Namespaces {
 			_, err := b.Runner.Run(w.Context(), core.Spec{Command: "true", Cwd: dir + "/other"})
 			require.ErrorContains(w, err, "the sandbox doesn't show it")
+			require.NoError(w, os.Chmod(dir+"/other/file", 0o755))
+			_, err = b.Runner.Run(w.Context(), core.Spec{Argv: []string{dir + "/other/file"}})
+			require.ErrorContains(w, err, "the sandbox hides it")
 			b.sh("mv $1 /tmp/moved", filepath.Dir(dir))
 			b.sh("cat file > out/again")
 		}
+		w.write(dir+"/venv/bin/tool", dir+"/venv/lib/file")
+		w.Setenv("PATH", dir+"/venv/bin:"+os.Getenv("PATH"))
+		w.open(core.Sandbox{}).allows("read", dir+"/venv/lib/file")
 		narrow := w.openSpec(core.Spec{Cwd: dir, Sandbox: &core.Sandbox{Read: []string{self, "other"}, Write: []string{}}})
 		narrow.allows("read", "other/file")
 		narrow.denies("read", dir+"/work/file")

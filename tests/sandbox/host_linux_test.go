@@ -161,10 +161,31 @@ func TestPrivateFoldersGoAfterTheHostIsKilled(t *testing.T) {
 		require.DirExists(w, folder)
 		require.NoError(w, host.Process.Kill())
 		require.Error(w, host.Wait())
-		require.EventuallyWithT(w, func(c *assert.CollectT) {
-			assert.NoDirExists(c, filepath.Dir(folder))
-			assert.NoDirExists(c, "/proc/"+command)
-		}, 10*time.Second, 5*time.Millisecond)
+		w.awaitGone(filepath.Dir(folder))
+		w.awaitGone("/proc/" + command)
+	})
+}
+
+func TestAShell(t *testing.T) {
+	on(t, usual, func(w *world) {
+		for _, rules := range []core.Sandbox{{}, {Read: []string{self}}} {
+			shell, err := core.NewShell(core.Spec{Sandbox: &rules})
+			require.NoError(w, err)
+			b := &box{world: w, Runner: shell.Runner}
+			say := func(command string) string {
+				result, err := shell.Run(w.Context(), core.Spec{Command: command})
+				require.NoError(w, err)
+				require.True(w, result.OK(), result.Render())
+				return strings.TrimSpace(result.Stdout.String())
+			}
+			say("kept=42; f() { echo $kept; }; cd " + map[bool]string{true: "/tmp", false: "$TMPDIR"}[w.Namespaces] + "; mkdir made; cd made; touch here")
+			require.Equal(w, "42\nhere", say("f; ls"))
+			b.allows("read", "here")
+			say("cd " + w.root)
+			b.stops("write", "outside/file")
+			b.allows("write", "project/file")
+			require.NoError(w, shell.Close())
+		}
 	})
 }
 

@@ -7,6 +7,7 @@ import (
 	"testing"
 
 	"github.com/stretchr/testify/require"
+	"golang.org/x/sys/unix"
 
 	"github.com/pinfold-dev/pinfold/core"
 	"github.com/pinfold-dev/pinfold/tests/internal/programs"
@@ -77,6 +78,12 @@ func TestRealWork(t *testing.T) {
 				w.Setenv("ABI", strconv.Itoa(w.ABI))
 				if !w.Nobody {
 					w.Setenv("HOME", w.realHome)
+				}
+				if name == "go" {
+					// So many links are slow to remove from a disk.
+					w.mountPrivately()
+					require.NoError(w, unix.Mount("tmpfs", w.outside, "tmpfs", 0, ""))
+					w.Setenv("TMPDIR", w.outside)
 				}
 				for path, content := range job.files {
 					w.put(path, content)

@@ -1,6 +1,7 @@
 package sandbox
 
 import (
+	"errors"
 	"os"
 	"path/filepath"
 	"strings"
@@ -42,6 +43,11 @@ func (w *world) write(paths ...string) {
 func (w *world) put(path, content string) {
 	require.NoError(w, os.MkdirAll(filepath.Dir(path), 0o755))
 	require.NoError(w, os.WriteFile(path, []byte(content), 0o644))
+}
+
+func (w *world) awaitGone(path string) {
+	w.Helper()
+	require.Eventually(w, func() bool { return errors.Is(only(os.Lstat(path)), os.ErrNotExist) }, 10*time.Second, 5*time.Millisecond, path)
 }
 
 // box is a Runner, with or without a sandbox.

@@ -73,7 +73,7 @@ func newPolicy(rules Rules, outer *policy) (*policy, error) {
 		return p, p.checkTighter(paths.survey)
 	}
 
-	for _, dir := range append([]string{rules.Dir}, rules.Show...) {
+	for _, dir := range slices.Concat([]string{rules.Dir}, rules.Show, toolsInTmp(rules.Path)) {
 		if path, _, err := paths.survey.resolve(dir); err == nil {
 			p.show = append(p.show, path)
 		}
@@ -84,6 +84,20 @@ func newPolicy(rules Rules, outer *policy) (*policy, error) {
 		}
 	}
 	return p, paths.checkLinks(p.write)
+}
+
+// toolsInTmp finds virtual environments and the like. If they were hidden, a
+// name in PATH would mean another program inside than outside.
+func toolsInTmp(path string) (trees []string) {
+	for _, dir := range filepath.SplitList(path) {
+		if dir = filepath.Clean(dir); filepath.Base(dir) == "bin" && dir != "/tmp/bin" {
+			dir = filepath.Dir(dir) // its libraries lie beside it
+		}
+		if strings.HasPrefix(dir, "/tmp/") {
+			trees = append(trees, dir)
+		}
+	}
+	return trees
 }
 
 func (p *policy) checkTighter(s *survey) error {

@@ -11,6 +11,7 @@ import (
 	"path/filepath"
 	"strconv"
 	"sync"
+	"time"
 )
 
 // folderPrefix begins the name of each folder that the janitor may remove.
@@ -30,7 +31,7 @@ type privateFolders struct {
 
 func newPrivateFolders(executable string) (*privateFolders, error) {
 	f := &privateFolders{executable: executable, users: 1}
-	parent, err := filepath.Abs(os.TempDir())
+	parent, err := filepath.Abs(privateParent())
 	if err == nil {
 		f.base, err = f.makeIn(parent)
 	}
@@ -85,11 +86,21 @@ func (f *privateFolders) leave() {
 	if f.users--; f.users > 0 {
 		return
 	}
-	for _, path := range f.made {
-		// What can't be removed now stays with the janitor, which tries again at our end.
-		if remove(path) == nil {
-			janitor.forget(path)
+	done := make(chan struct{})
+	go func() {
+		defer close(done)
+		for _, path := range f.made {
+			// What can't be removed now stays with the janitor, which tries again at our end.
+			if remove(path) == nil {
+				janitor.forget(path)
+			}
 		}
+	}()
+	// A build's cache can take many seconds, which no caller's timeout allows for.
+	const patience = 200 * time.Millisecond
+	select {
+	case <-done:
+	case <-time.After(patience):
 	}
 }
 

@@ -17,6 +17,8 @@ type Rules struct {
 	Home string
 	// Executable is the pinfold executable. Empty is the running program.
 	Executable string
+	// Path is the host's PATH. Its programs show through a private /tmp.
+	Path string
 	// Show has more folders that commands will start in. Like Dir, they show
 	// through a private /tmp, and that grants nothing else.
 	Show []string

@@ -55,8 +55,12 @@ func Open(rules Rules, within *Sandbox) (_ *Sandbox, err error) {
 // Env gives the variables, as NAME=value, that point to its private folders.
 func (s *Sandbox) Env() []string {
 	tmp, cache := s.private.tmp(), s.private.cache()
-	// npm knows no XDG_CACHE_HOME, and Go only on Linux and without a GOCACHE.
-	return []string{"TMPDIR=" + tmp, "XDG_CACHE_HOME=" + cache, "GOCACHE=" + cache + "/go-build", "npm_config_cache=" + cache + "/npm"}
+	// npm knows no XDG_CACHE_HOME, and Go only on Linux and without a GOCACHE. zsh knows no TMPDIR.
+	env := []string{"TMPDIR=" + tmp, "TMPPREFIX=" + tmp + "/zsh", "XDG_CACHE_HOME=" + cache, "GOCACHE=" + cache + "/go-build", "npm_config_cache=" + cache + "/npm"}
+	if runtime.GOOS == "darwin" {
+		env = append(env, "xcrun_db="+cache+"/xcrun_db") // without a cache, each use of Xcode's git takes seconds
+	}
+	return env
 }
 
 // Allows says in one line what it allows, in words that follow "the sandbox allows".
@@ -91,7 +95,7 @@ func (s *Sandbox) Allows() string {
 	return line
 }
 
-// Close removes its private folders. Its jobs should be gone.
+// Close removes its private folders, but waits only briefly for that. Its jobs should be gone.
 func (s *Sandbox) Close() {
 	s.closing.Do(func() {
 		s.release()

@@ -17,6 +17,9 @@ var (
 	systemSecrets = []string{"/Library/Keychains", "/private/etc/master.passwd"}
 )
 
+// privateParent is not TMPDIR, whose length here would leave no room for the name of a socket.
+func privateParent() string { return "/tmp" }
+
 func ownExecutable() string {
 	path, _ := os.Executable() // an empty one fails the start with ENOENT
 	return path

@@ -28,6 +28,8 @@ func kernelFences() []fence {
 	}
 }
 
+func privateParent() string { return os.TempDir() }
+
 // ownExecutable is this program, even if its file has been replaced.
 func ownExecutable() string { return "/proc/self/exe" }
 

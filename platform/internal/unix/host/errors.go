@@ -39,6 +39,8 @@ func (p *Process) startError(failure *link.Failed) error {
 		return p.directoryError(err)
 	case failure.Step == link.StepConfine:
 		return confineError(failure)
+	case failure.Detail != "":
+		err = fmt.Errorf("%w: %s", err, failure.Detail)
 	case failure.Errno == syscall.E2BIG:
 		err = fmt.Errorf("%w: the system's size limit is %s", err, argumentLimit)
 	case failure.Step == link.StepExec && failure.Errno == syscall.ENOENT:

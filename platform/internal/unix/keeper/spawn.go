@@ -3,7 +3,9 @@
 package keeper
 
 import (
+	"cmp"
 	"errors"
+	"iter"
 	"slices"
 	"strings"
 	"syscall"
@@ -77,12 +79,10 @@ func spawn(request *link.Start, files []int) (pid int, readEnds []int, failure *
 	for i, target := range request.Targets {
 		cmd.Files[target] = files[1+i]
 	}
-	if strings.Contains(cmd.Program, "/") {
-		pid, failure = startFile(where, &cmd)
-	} else {
-		pid, failure = startInPath(where, cmd)
-	}
-	if failure != nil {
+	if pid, failure = start(where, cmd); failure != nil {
+		if request.Sandbox != "" && failure.Step == link.StepLookup && isInTheOpen(&cmd) {
+			failure.Detail = "the sandbox hides it; name its folder in read or write"
+		}
 		return 0, nil, failure
 	}
 	return pid, files[given:][:request.Outputs], nil
@@ -101,25 +101,14 @@ func startFile(where place, cmd *launch.Command) (int, *link.Failed) {
 	return 0, failure
 }
 
-// startInPath finds a program as execvp does, in the command's own PATH and
-// from its own directory. Only exec can tell what a sandbox lets it run.
-func startInPath(where place, cmd launch.Command) (int, *link.Failed) {
-	name, path := cmd.Program, defaultPath
-	for _, entry := range cmd.Env {
-		if value, ok := strings.CutPrefix(entry, "PATH="); ok {
-			path = value
-			break
-		}
+// start finds a program as execvp does. Only exec can tell what a sandbox lets it run.
+func start(where place, cmd launch.Command) (int, *link.Failed) {
+	if strings.Contains(cmd.Program, "/") {
+		return startFile(where, &cmd)
 	}
 	problem := unix.ENOENT
-	for dir := range strings.SplitSeq(path, ":") {
-		if dir == "" {
-			dir = "."
-		}
-		cmd.Program = dir + "/" + name
-		if isDir, err := where.Stat(cmd.Program); err != nil || isDir {
-			continue
-		}
+	for file := range filesInPath(where, cmd.Program, cmd.Env) {
+		cmd.Program = file
 		// After a failure nothing has run, so the command still starts at most once.
 		if pid, failure := startFile(where, &cmd); failure == nil || failure.Step != link.StepExec || failure.Errno != unix.EACCES {
 			return pid, failure
@@ -127,6 +116,34 @@ func startInPath(where place, cmd launch.Command) (int, *link.Failed) {
 		problem = unix.EACCES
 	}
 	return 0, failed(link.StepLookup, problem)
+}
+
+// filesInPath looks in the command's own PATH, and from its own directory.
+func filesInPath(where place, name string, env []string) iter.Seq[string] {
+	path := defaultPath
+	for _, entry := range env {
+		if value, ok := strings.CutPrefix(entry, "PATH="); ok {
+			path = value
+			break
+		}
+	}
+	return func(yield func(string) bool) {
+		for dir := range strings.SplitSeq(path, ":") {
+			file := cmp.Or(dir, ".") + "/" + name
+			if isDir, err := where.Stat(file); err == nil && !isDir && !yield(file) {
+				return
+			}
+		}
+	}
+}
+
+func isInTheOpen(cmd *launch.Command) bool {
+	if strings.Contains(cmd.Program, "/") {
+		return unix.Access(cmd.Program, unix.X_OK) == nil
+	}
+	return slices.ContainsFunc(slices.Collect(filesInPath(theOpen{}, cmd.Program, cmd.Env)), func(file string) bool {
+		return unix.Access(file, unix.X_OK) == nil
+	})
 }
 
 func startFailed(err error) *link.Failed {
