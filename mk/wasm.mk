@@ -25,7 +25,7 @@ c-plugin: $(if $(WASM_CC),build/plugins/lines.wasm)
 
 # The race detector makes wazero ten times slower, so it gets only the tests in
 # which goroutines meet, after the others have filled the cache.
-test-wasm: c-plugin build/pinfold build/plugins/bash.wasm
+test-wasm: c-plugin build/pinfold build/plugins/bash.wasm build/plugins/bash.json
 	$(GO_TEST) -count=1 ./wasmhost/... ./bindings/wasm/... ./tests/plugins
 	$(GO_TEST) -count=1 -race -run 'Concurrent|TakeTurns|Cancelling|Interrupting|Stopped|Cache' ./wasmhost
 

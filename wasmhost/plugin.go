@@ -5,8 +5,10 @@ package wasmhost
 import (
 	"cmp"
 	"context"
+	"errors"
 	"fmt"
 	"io"
+	"io/fs"
 	"os"
 	"path/filepath"
 	"slices"
@@ -74,7 +76,9 @@ func LoadFile(ctx context.Context, name string, policy *Policy, options Options)
 		}
 	}
 	module, err := readAtMost(file, maxModuleBytes+1)
-	if err != nil {
+	if errors.Is(err, fs.ErrNotExist) && filepath.Ext(name) == "" {
+		return nil, fmt.Errorf("%w; the plugins that ship are bash and git", err)
+	} else if err != nil {
 		return nil, err
 	}
 	p, err := newPlugin(ctx, module, Host{}.Absolute(file), policy, options)
