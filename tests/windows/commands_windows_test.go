@@ -92,12 +92,20 @@ func TestGitBashGetsTheStringOutsideItsCommandLine(t *testing.T) {
 }
 
 func TestAVariableOutranksTheCopyOfTheHosts(t *testing.T) {
-	t.Parallel()
 	for host, mine := range map[string]string{"Probe": "PROBE", "PROBE": "Probe"} {
-		spec := core.Spec{Command: "echo %probe%", Env: map[string]*string{host: new("old"), mine: new("new")}}
-		spec.Host.Env = append(os.Environ(), host+"=old")
-		require.Equal(t, "new\r\n", run(t, spec).Stdout.String())
+		t.Run(host, func(t *testing.T) {
+			t.Setenv(host, "old")
+			spec := core.Spec{Command: "echo %probe%", Env: map[string]*string{host: new("old"), mine: new("new")}}
+			require.Equal(t, "new\r\n", run(t, spec).Stdout.String())
+		})
 	}
+}
+
+// cmd.exe reads a batch file in the code page of its output.
+func TestABatchFileIsReadAsUTF8(t *testing.T) {
+	t.Parallel()
+	file := writeFile(t, "@echo é日本\r\n", t.TempDir(), "say.cmd")
+	require.Equal(t, "é日本\r\n", run(t, core.Spec{Argv: []string{file}}).Stdout.String())
 }
 
 func TestRealGitBash(t *testing.T) {

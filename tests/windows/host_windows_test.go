@@ -26,7 +26,9 @@ func init() {
 	roles["window"] = func() {
 		window, _, _ := kernel32.NewProc("GetConsoleWindow").Call()
 		page, _ := windows.GetConsoleOutputCP()
-		fmt.Print(window, page)
+		input, _ := windows.GetConsoleCP()
+		oem, _, _ := kernel32.NewProc("GetOEMCP").Call()
+		fmt.Print(window, page, input == uint32(oem))
 	}
 	roles["set-event"] = func() {
 		handle, _ := strconv.Atoi(os.Args[1])
@@ -42,9 +44,17 @@ func init() {
 
 func TestHostWithoutAConsoleGetsNoWindow(t *testing.T) {
 	if inOwnHost(t, windows.DETACHED_PROCESS) {
-		require.Equal(t, "0 65001", run(t, as(t, "window")).Stdout.String())
+		require.Equal(t, "0 65001 true", run(t, as(t, "window")).Stdout.String())
 		page, _ := windows.GetConsoleOutputCP()
 		require.Zero(t, page, "the host has been given a console")
+	}
+}
+
+// With UTF-8 for input, .NET Framework would put a BOM before what it pipes to a child.
+func TestOnlyTheOutputIsUTF8EvenAfterAChcp(t *testing.T) {
+	if inOwnHost(t, 0) {
+		run(t, core.Spec{Command: "chcp 65001"})
+		require.Equal(t, "0 65001 true", run(t, as(t, "window")).Stdout.String())
 	}
 }
 
@@ -215,15 +225,6 @@ func TestHandlesStayFlat(t *testing.T) {
 	if !inOwnHost(t, 0) {
 		return
 	}
-	// Wine doesn't count a process's handles, but like Windows it hands out low values.
-	count := func() (open int) {
-		for handle := uintptr(4); handle < 1<<11; handle += 4 {
-			if ok, _, _ := kernel32.NewProc("GetHandleInformation").Call(handle, uintptr(unsafe.Pointer(new(uint32)))); ok != 0 {
-				open++
-			}
-		}
-		return open
-	}
 	notAProgram := writeFile(t, "text", t.TempDir(), "text.exe")
 	rounds := func(n int) {
 		for range n {
@@ -233,9 +234,9 @@ func TestHandlesStayFlat(t *testing.T) {
 		}
 	}
 	rounds(10)
-	before := count()
+	before := openHandles()
 	rounds(60)
-	require.Less(t, count()-before, 45, "a new thread takes a few, and a leak one for each round")
+	require.Less(t, openHandles()-before, 45, "a new thread takes a few, and a leak one for each round")
 }
 
 func TestWriteOfNoBytesIsNoEndOfFile(t *testing.T) {

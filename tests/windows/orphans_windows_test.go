@@ -12,7 +12,6 @@ import (
 	"time"
 
 	"github.com/stretchr/testify/require"
-	"golang.org/x/sys/windows"
 
 	"github.com/pinfold-dev/pinfold/core"
 	"github.com/pinfold-dev/pinfold/platform"
@@ -22,7 +21,7 @@ import (
 
 // endlessPing allows for Wine, whose ping has no -t.
 func endlessPing() string {
-	if windows.NewLazySystemDLL("ntdll.dll").NewProc("wine_get_version").Find() == nil {
+	if underWine() {
 		return "ping -n 55 localhost"
 	}
 	return "ping -t localhost"

@@ -8,6 +8,7 @@ import (
 	"syscall"
 	"testing"
 	"time"
+	"unsafe"
 
 	"github.com/stretchr/testify/require"
 	"golang.org/x/sys/windows"
@@ -35,6 +36,20 @@ func TestMain(m *testing.M) {
 	code := m.Run()
 	platform.CloseIdleKeepers()
 	os.Exit(code)
+}
+
+func underWine() bool {
+	return windows.NewLazySystemDLL("ntdll.dll").NewProc("wine_get_version").Find() == nil
+}
+
+// openHandles allows for Wine, which doesn't count them. Like Windows, it hands out low values.
+func openHandles() (open int) {
+	for handle := uintptr(4); handle < 1<<11; handle += 4 {
+		if ok, _, _ := kernel32.NewProc("GetHandleInformation").Call(handle, uintptr(unsafe.Pointer(new(uint32)))); ok != 0 {
+			open++
+		}
+	}
+	return open
 }
 
 func self(t *testing.T) string {

@@ -17,7 +17,7 @@ func (j *Job) Describe(pid uint32) contract.Leftover {
 	defer j.mu.Unlock()
 	leftover := contract.Leftover{PID: int(pid)}
 	if process := j.members[pid]; process != 0 {
-		leftover.Name, leftover.Command = name(process), commandLine(process)
+		leftover.Name, leftover.Command = name(process), commandLine(pid)
 	}
 	return leftover
 }
@@ -29,7 +29,7 @@ func (j *Job) Members() (members []contract.Member) {
 	for _, pid := range j.living() {
 		member := contract.Member{PID: int(pid)}
 		if process := j.members[pid]; process != 0 {
-			member.Command, member.CPU, member.MemoryBytes = commandLine(process), cpuTime(process), workingSet(process)
+			member.Command, member.CPU, member.MemoryBytes = commandLine(pid), cpuTime(process), workingSet(process)
 			if member.Command == "" {
 				member.Command = name(process)
 			}
@@ -47,20 +47,6 @@ func name(process windows.Handle) string {
 	}
 	file := filepath.Base(windows.UTF16ToString(path[:size]))
 	return strings.TrimSuffix(file, filepath.Ext(file))
-}
-
-// commandLine is empty if it can't be read.
-func commandLine(process windows.Handle) string {
-	// A UNICODE_STRING, and then the text that it points to.
-	answer := new(struct {
-		windows.NTUnicodeString
-		_ [windows.MAX_LONG_PATH]uint16
-	})
-	if windows.NtQueryInformationProcess(process, windows.ProcessCommandLineInformation,
-		unsafe.Pointer(answer), uint32(unsafe.Sizeof(*answer)), nil) != nil {
-		return ""
-	}
-	return contract.CommandLine([]byte(answer.String()))
 }
 
 func cpuTime(process windows.Handle) (total time.Duration) {

@@ -64,6 +64,7 @@ func createThenAssign(r *Request) (windows.ProcessInformation, error) {
 	}
 	if err != nil {
 		KillChild(Child{Handle: created.Process})
+		Finished(created.Process, 100)
 		windows.Close(created.Thread)
 		windows.Close(created.Process)
 	}

@@ -48,7 +48,7 @@ func openConsole(stdio *[3]windows.Handle) (err error) {
 func interruptJob(withBreak bool) ([]uint32, error) {
 	self := windows.GetCurrentProcessId()
 	listeners := slices.DeleteFunc(attached(), func(pid uint32) bool {
-		return pid == self || !withBreak && ignoresCtrlC(pid)
+		return pid == self || !withBreak && winjob.IgnoresCtrlC(pid)
 	})
 	if len(listeners) == 0 {
 		return nil, nil
@@ -67,37 +67,4 @@ func attached() []uint32 {
 		}
 		pids = make([]uint32, 2*count)
 	}
-}
-
-// ignoresCtrlC reads the flag that `start /b` and CREATE_NEW_PROCESS_GROUP set,
-// for which there is no call. In doubt it says no, which only costs the grace.
-func ignoresCtrlC(pid uint32) bool {
-	process, err := windows.OpenProcess(windows.PROCESS_QUERY_INFORMATION|windows.PROCESS_VM_READ, false, pid)
-	if err != nil {
-		return false
-	}
-	defer windows.Close(process)
-	// A 32-bit process has a second copy of the flag, which it may have changed.
-	var is32Bit bool
-	if windows.IsWow64Process(process, &is32Bit) != nil || is32Bit {
-		return false
-	}
-	// PROCESS_BASIC_INFORMATION, without x/sys's pointer into another process.
-	var basic struct {
-		_, peb uintptr
-		_      [4]uintptr
-	}
-	if windows.NtQueryInformationProcess(process, windows.ProcessBasicInformation, unsafe.Pointer(&basic), uint32(unsafe.Sizeof(basic)), nil) != nil {
-		return false
-	}
-	parameters := peek[uintptr](process, basic.peb+unsafe.Offsetof(windows.PEB{}.ProcessParameters))
-	return peek[uint32](process, parameters+unsafe.Offsetof(windows.RTL_USER_PROCESS_PARAMETERS{}.ConsoleFlags))&1 != 0
-}
-
-// peek gives zero for what can't be read.
-func peek[T uintptr | uint32](process windows.Handle, address uintptr) (value T) {
-	if windows.ReadProcessMemory(process, address, (*byte)(unsafe.Pointer(&value)), unsafe.Sizeof(value), nil) != nil {
-		return 0
-	}
-	return value
 }
