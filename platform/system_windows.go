@@ -1,6 +1,9 @@
 package platform
 
-import "github.com/pinfold-dev/pinfold/platform/internal/windows/host"
+import (
+	"github.com/pinfold-dev/pinfold/platform/internal/windows/host"
+	"github.com/pinfold-dev/pinfold/platform/internal/windows/winpipe"
+)
 
 // See system_other.go.
 type (
@@ -26,3 +29,9 @@ var (
 	ErrnoName        = host.ErrnoName
 	EnvKey           = host.EnvKey
 )
+
+// Exchange stands in for the descriptors above 2, which Windows doesn't pass on.
+type Exchange = winpipe.Exchange
+
+// NewExchange makes one, which the caller closes.
+var NewExchange = winpipe.NewExchange

@@ -71,7 +71,8 @@ func (f feature) check(ctx context.Context, role []string) Check {
 	}
 	reason := strings.Join(strings.Fields(err.Error()), " ")
 	if errors.Is(err, core.ErrUnsupported) {
-		return Check{f.name, Unsupported, strings.TrimPrefix(reason, core.ErrUnsupported.Error()+": ")}
+		reason = strings.TrimPrefix(reason, core.ErrUnsupported.Error()+": ")
+		return Check{f.name, Unsupported, strings.TrimPrefix(reason, f.name+": ")}
 	}
 	return Check{f.name, Failed, reason}
 }

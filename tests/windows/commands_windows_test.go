@@ -104,6 +104,9 @@ func TestAVariableOutranksTheCopyOfTheHosts(t *testing.T) {
 // cmd.exe reads a batch file in the code page of its output.
 func TestABatchFileIsReadAsUTF8(t *testing.T) {
 	t.Parallel()
+	if underWine() {
+		t.Skip("Wine's cmd.exe reads it in the OEM code page, whatever the console's")
+	}
 	file := writeFile(t, "@echo é日本\r\n", t.TempDir(), "say.cmd")
 	require.Equal(t, "é日本\r\n", run(t, core.Spec{Argv: []string{file}}).Stdout.String())
 }
