@@ -5,7 +5,6 @@ package host
 import (
 	"errors"
 	"os"
-	"slices"
 
 	"golang.org/x/sys/unix"
 
@@ -22,11 +21,6 @@ func (p *Process) keeperPID() int {
 		return 0
 	}
 	return p.keeper.pid
-}
-
-// outputDelivered says that the sinks have had all that the job wrote before this call.
-func (p *Process) outputDelivered() bool {
-	return !slices.ContainsFunc(p.outputs, func(o *Output) bool { return o != nil && !o.Drained() })
 }
 
 // stdinState describes the job's stdin pipe, or its side of the terminal.
