@@ -1,7 +1,9 @@
 #!/usr/bin/env bash
-# Installs what tests/shell needs: the oldest bash that conda-forge has, a large
-# library of shell functions, and a locale whose characters can end in a backslash.
+# Installs MCP's clients, the oldest bash that conda-forge has, a large library of
+# shell functions, and a locale whose characters can end in a backslash.
 set -euo pipefail
+
+make --silent mcp-clients
 
 folder="${PINFOLD_TOOLS:-$HOME/.cache/pinfold-tools}/shell"
 [ -e "$folder/.complete" ] && exit

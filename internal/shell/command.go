@@ -86,7 +86,8 @@ func (c *command) finish(result *api.Result) {
 
 func (c *command) keepState(result *api.Result, text []byte) error {
 	switch {
-	case result.Outcome != api.Exited:
+	// The file limit may have ended only bash's last child.
+	case result.Outcome != api.Exited && (result.Outcome != api.FileLimit || result.ExitCode < 0):
 		return errors.New("it did not run to its end")
 	case len(text) > maxReportBytes:
 		return errTooLarge

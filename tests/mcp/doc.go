@@ -1,0 +1,2 @@
+// Package mcp tests pinfold mcp, with the official clients and with raw lines.
+package mcp
