@@ -180,6 +180,10 @@ func TestGitHooksAndConfigAreProtected(t *testing.T) {
 		b.stops("rename", "file", ".git/config")
 		require.Equal(w, "?? file", b.sh("git status --short"))
 		w.open(core.Sandbox{Write: []string{".", ".git/config"}}).sh("git config user.name Other")
+		w.write("sub/file")
+		part := w.openSpec(core.Spec{Cwd: "sub", Sandbox: &core.Sandbox{Write: []string{".", "../.git"}}})
+		part.sh("git add file; git commit -qm first")
+		part.stops("write", "../.git/hooks/pre-commit")
 		b.denies("rename", ".git", "moved")
 
 		w.put(".git", "gitdir: moved")

@@ -134,7 +134,7 @@ func TestNamespacesAreNoWayOutForTheHost(t *testing.T) {
 		require.NoError(w, unix.MountSetattr(unix.AT_FDCWD, w.root+"/jail", unix.AT_RECURSIVE, &unix.MountAttr{Attr_set: unix.MOUNT_ATTR_RDONLY}))
 		b.allows("write", w.project+"/file")
 		require.NoError(w, unix.Chroot(w.root+"/jail"))
-		result, err := b.Runner.Run(w.Context(), core.Spec{Command: "touch escaped", Cwd: w.project})
+		result, err := b.Runner.Run(w.Context(), core.Spec{Argv: []string{"touch", w.project + "/escaped"}, Cwd: w.project})
 		require.True(w, err != nil || !result.OK())
 		require.NoFileExists(w, w.project+"/escaped")
 	})

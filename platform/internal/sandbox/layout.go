@@ -151,6 +151,9 @@ func (d *draft) addFences(s *survey, paths []string, most access, key string) {
 
 // gitFiles gives what in tree makes git run programs, when the user next uses it outside.
 func (d *draft) gitFiles(s *survey, tree string) []string {
+	if filepath.Base(tree) == ".git" {
+		tree = filepath.Dir(tree) // as is granted to a worktree, or to a folder of a larger repository
+	}
 	git, _, err := s.resolve(tree + "/.git")
 	if err != nil || !s.look(git).isDir() {
 		return []string{tree + "/.git"} // a file says where the repository is

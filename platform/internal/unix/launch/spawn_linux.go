@@ -36,8 +36,8 @@ type request struct {
 	shared uint32
 }
 
-// Run makes the calls in a child with these clone flags, and returns when it has
-// gone. It shares our descriptors, so what it opens is ours. Its end sends no
+// Run makes the calls in a child with these clone flags, and returns when it is
+// exiting. It shares our descriptors, so what it opens is ours. Its end sends no
 // SIGCHLD, and the program's own wait never sees it.
 func (s *Script) Run(flags uintptr) error {
 	finished := s.Call("finish", unix.SYS_GETPID)
@@ -45,7 +45,7 @@ func (s *Script) Run(flags uintptr) error {
 	if err != nil {
 		return err
 	}
-	reap(pid)
+	go reap(pid) // leaving a mount namespace can take it milliseconds
 	if s.Result(finished) < 0 {
 		return &Error{Step: "finish in a child, which was killed", Errno: unix.EINTR}
 	}
