@@ -5,8 +5,10 @@ from __future__ import annotations
 from threading import current_thread, get_ident, local
 
 from ._blocking import request
+from ._errors import PinfoldError
 from ._handle import callbacks_timed_out
 from ._interrupts import Latch, start_thread
+from ._limits import tight_limits
 from ._wire import error_kind, unwrap
 
 TYPE_CHECKING = False
@@ -87,7 +89,11 @@ class Callbacks:
     def __init__(self, handle: Handle) -> None:
         self._finished = Latch()
         self._failure: _Failure | None = None
-        start_thread("pinfold-callback", lambda: self._call(handle))
+        try:
+            start_thread("pinfold-callback", lambda: self._call(handle))
+        except RuntimeError as error:
+            cause = tight_limits() or error
+            raise PinfoldError(f"there is no thread for the job's callbacks: {cause}") from None
 
     def _call(self, handle: Handle) -> None:
         _this_thread.callbacks = self
