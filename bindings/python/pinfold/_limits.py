@@ -12,11 +12,13 @@ def tight_limits() -> str:
     """Name those that are in force, if any."""
     if sys.platform != "linux":
         return ""
-    from resource import RLIMIT_AS, RLIMIT_DATA, RLIMIT_NPROC, getpagesize, getrlimit
+    import resource
 
-    space, data, processes = [getrlimit(kind)[0] for kind in (RLIMIT_AS, RLIMIT_DATA, RLIMIT_NPROC)]
+    kinds = resource.RLIMIT_AS, resource.RLIMIT_DATA, resource.RLIMIT_NPROC
+    space, data, processes = [resource.getrlimit(kind)[0] for kind in kinds]
+    mapped = _first_number("/proc/self/statm") * resource.getpagesize() if space >= 0 else 0
     found = []
-    if 0 <= space < _first_number("/proc/self/statm") * getpagesize() + _ROOMY_ADDRESS_SPACE:
+    if 0 <= space < mapped + _ROOMY_ADDRESS_SPACE:
         found.append(f"the address space limit (RLIMIT_AS, ulimit -v) is {space} bytes")
     if 0 <= data < _ROOMY_DATA:
         found.append(f"the data size limit (RLIMIT_DATA, ulimit -d) is {data} bytes")

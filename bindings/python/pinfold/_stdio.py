@@ -77,8 +77,7 @@ class StdioSession(Session):
         self._reaped = Latch()
         self._server = Server(executable, quiet=quiet)
         try:
-            start_thread("pinfold-reader", self._read)
-            start_thread("pinfold-writer", self._write)
+            self._start_threads()
             answer = Latch()
             self.submit(new_id(), "hello", "", b"", answer.set)
             hello = (
@@ -89,6 +88,15 @@ class StdioSession(Session):
             self.lost_result = hello["lost_result"]
         except BaseException:
             self._server.end_requests()
+            raise
+
+    def _start_threads(self) -> None:
+        try:
+            start_thread("pinfold-writer", self._write)
+            start_thread("pinfold-reader", self._read)
+        except RuntimeError:  # The process limit.
+            self.outbox.put(_SERVER_GONE)
+            self._server.reap()
             raise
 
     def takes_work(self) -> bool:
