@@ -75,6 +75,7 @@ func TestWhatWaitsForSomethingElseIsRunning(t *testing.T) {
 		"poll":                   `p = watching(select.poll, other); p.register(0, select.POLLPRI); ready(); p.poll()`,
 		"epoll":                  `idle = watching(select.epoll, 0); ready(); watching(select.epoll, other).poll()`,
 		"a loop with a child":    `subprocess.Popen(["sleep", "50"]); ready(); watching(select.epoll, other, 0).poll()`,
+		"a loop with a worker":   `threading.Thread(target=lambda: (ready(), spin())).start(); select.select([other, 0], [], [])`,
 		"a loop with a pipeline": `subprocess.Popen("x=$(sleep 50)", shell=True); ready(); select.select([other, 0], [], [])`,
 		"a stopped reader":       `cat = subprocess.Popen("cat"); time.sleep(.05); cat.send_signal(19); os.waitpid(cat.pid, os.WUNTRACED); ready(); time.sleep(50)`,
 	} {

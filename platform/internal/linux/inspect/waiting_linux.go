@@ -25,8 +25,8 @@ var showsCalls = sync.OnceValue(func() bool { return unix.Access("/proc/self/sys
 // caller has found empty. busy says that some thread in the foreground runs.
 //
 // A process that waits for that input alone is waiting, whatever else goes on.
-// An event loop has it registered at all times, so it is waiting only if no
-// process below it is at work in the foreground.
+// An event loop has it registered at all times, so it is waiting only if none of
+// its threads runs, and no process below it is at work in the foreground.
 func Waiting(keeper int, in Input) (state contract.Waiting, busy bool) {
 	if !showsCalls() {
 		return contract.WaitUnknown, false
@@ -46,12 +46,12 @@ func Waiting(keeper int, in Input) (state contract.Waiting, busy bool) {
 		if !p.Stopped && (mayRead || inFront) {
 			p.look(in, mayRead)
 			busy = busy || p.running
-			if p.prompts || p.listens && !p.childWorks {
+			if p.prompts || p.listens && !p.running && !p.childWorks {
 				state = contract.WaitingForInput
 			} else if p.hidden && state == contract.NotWaiting {
 				state = contract.WaitUnknown
 			}
-			p.childWorks = p.childWorks || inFront && !p.serves
+			p.childWorks = p.childWorks || inFront && (p.running || !p.serves)
 		}
 		if p.childWorks && p.parent != nil {
 			p.parent.childWorks = true

@@ -3,7 +3,10 @@ package procfs
 import (
 	"iter"
 	"os"
+	"strconv"
 	"sync"
+
+	"golang.org/x/sys/unix"
 )
 
 // ChildList gives the candidates for the children of a process with that many
@@ -54,6 +57,16 @@ type Process struct {
 	Stat
 }
 
+// IsThread says whether a listed child is only a thread of another. gVisor lists
+// those too, and it counts no faults, which spares Linux the read.
+func IsThread(pid int, stat Stat) bool {
+	if stat.Threads <= 1 || stat.Faults > 0 {
+		return false
+	}
+	status, _ := AppendFile(nil, unix.AT_FDCWD, Dir(pid)+"/status")
+	return string(Field(status, "Tgid")) != strconv.Itoa(pid)
+}
+
 // Descendants yields the live processes below a keeper, parents first. It is for
 // looking only: it proves nothing, and may miss a process that changes parents.
 // A keeper's first thread starts the command, and the kernel gives it the orphans.
@@ -63,7 +76,7 @@ func Descendants(keeper int) iter.Seq[Process] {
 		for queue := children(keeper, 1); len(queue) > 0; queue = queue[1:] {
 			pid := queue[0]
 			stat, ok := ReadStat(pid)
-			if !ok || stat.Zombie || found[pid] || !found[stat.Parent] {
+			if !ok || stat.Zombie || found[pid] || !found[stat.Parent] || IsThread(pid, stat) {
 				continue
 			}
 			if found[pid] = true; !yield(Process{pid, stat}) {

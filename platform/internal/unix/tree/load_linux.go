@@ -115,7 +115,7 @@ func (c *census) admit(now time.Time) {
 			continue
 		}
 		cpu := cpuClock(pid)
-		if stat, ok := procfs.ReadStat(pid); ok && (c.known[stat.Parent] || stat.Parent == os.Getpid()) {
+		if stat, ok := procfs.ReadStat(pid); ok && (c.known[stat.Parent] || stat.Parent == os.Getpid()) && !procfs.IsThread(pid, stat) {
 			m := &counted{Load: Load{PID: pid}, born: stat.Born, seen: now, ran: now}
 			m.update(stat, cpu)
 			c.members, c.known[pid] = append(c.members, m), true
