@@ -41,12 +41,12 @@ test-windows:
 	fi
 
 test-windows-go: windows windows-fixtures
-	$(WINDOWS_GO_TEST) ./tests/windows ./core/... ./internal/...
+	$(WINDOWS_GO_TEST) ./tests/windows ./platform/internal/windows/... ./core/... ./internal/...
 
 # Few cases at once, since all of them queue for the one thread of Wine's server.
 test-windows-conformance: windows windows-fixtures
 	PINFOLD_TEST_PYTHON=python $(WINDOWS_GO_TEST) ./tests/conformance -drivers $(WINDOWS_DRIVERS) -side-by-side 3 $(CONFORMANCE)
 
 lint-windows:
-	GOOS=windows CGO_ENABLED=0 golangci-lint run ./platform/... ./core/... ./cmd/... ./tests/windows/... ./tests/fixture/... ./tests/internal/...
+	GOOS=windows CGO_ENABLED=0 golangci-lint run ./platform/... ./core/... ./internal/... ./cmd/... ./tests/windows/... ./tests/fixture/... ./tests/internal/...
 	actionlint

@@ -65,8 +65,10 @@ jobs:
         with:
           node-version: 22
       - run: choco install make --no-progress --yes
-      - run: >-
-          make test-windows-go test-windows-conformance WINE= WINDOWS_CC=gcc
+      - run: go run ./cmd/pinfold doctor
+      - if: ${{ !cancelled() }}
+        run: >-
+          make --keep-going test-windows-go test-windows-conformance WINE= WINDOWS_CC=gcc
           WINDOWS_DRIVERS=go,serve,cli,python,python-stdio,asyncio,asyncio-stdio,node,node-stdio,node-sync,node-sync-stdio
 
   macos:
@@ -84,4 +86,7 @@ jobs:
         with:
           node-version: 22
       - run: make
-      - run: make --keep-going test-go test-conformance test-node
+      - run: build/pinfold doctor
+      # The conformance table has the cases for terminals, limits and the sandbox.
+      - if: ${{ !cancelled() }}
+        run: make --keep-going test-go test-conformance test-shell test-wasm test-node
