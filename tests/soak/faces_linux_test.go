@@ -14,21 +14,34 @@ import (
 	"time"
 
 	"github.com/go-json-experiment/json"
+	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
 	"github.com/pinfold-dev/pinfold/core"
+	"github.com/pinfold-dev/pinfold/internal/protocol"
 	"github.com/pinfold-dev/pinfold/tests/internal/client"
 	"github.com/pinfold-dev/pinfold/tests/internal/pidns"
 )
 
 // face is one interface of pinfold.
 type face struct {
-	name    string
-	endings []ending
+	name     string
+	endings  []ending
+	settings []setting
 	// play returns at the moment that the interface says the job is over.
 	play func(*attempt) (*client.Result, error)
-	// host is nil where no other process lasts from job to job.
-	host *client.Host
+	// pid and hangUp are those of the process that lasts from job to job, if there is one.
+	pid    int
+	hangUp func()
+}
+
+func hostFace(t *testing.T, f *face, host *client.Host) *face {
+	f.pid, f.hangUp = host.Process.Process.Pid, func() {
+		host.HangUp()
+		<-host.Exited
+		assert.Zero(t, host.Process.ProcessState.ExitCode(), f.name)
+	}
+	return f
 }
 
 // attempt is a plan under way.
@@ -50,37 +63,49 @@ func openFaces(t *testing.T) []*face {
 		return host
 	}
 	faces := []*face{
-		{name: "go", endings: allEndings, play: playInGo},
-		{name: "cli", endings: append(runEndings, byCancel), play: playInCLI},
-		pluginFace(t, open("serve")),
+		{name: "go", endings: allEndings, settings: allSettings, play: playInGo},
+		{name: "cli", endings: append(runEndings, byCancel), settings: jobSettings, play: playInCLI},
+		pluginFace(t, open("serve")), restlessFace(t), mcpFace(t),
 	}
 	for _, name := range []string{"c", "serve", "python", "asyncio", "asyncio-stdio", "node", "node-stdio"} {
-		f := &face{name: name, endings: allEndings, host: open(name)}
+		host := open(name)
+		f := hostFace(t, &face{name: name, endings: allEndings, settings: allSettings}, host)
 		if name == "python" { // whose cancel is Ctrl-C, which only the main thread has
 			f.endings = slices.DeleteFunc(slices.Clone(allEndings), func(e ending) bool { return e == byCancel })
 		}
-		f.play = func(a *attempt) (*client.Result, error) { return playInHost(f.host, a) }
+		f.play = func(a *attempt) (*client.Result, error) { return playInHost(host, a) }
 		faces = append(faces, f)
 	}
 	return faces
 }
 
 func playInGo(a *attempt) (*client.Result, error) {
-	spec := core.Spec{Argv: a.argv, Timeout: new(a.timeout()), Grace: &a.grace}
+	options, _ := json.Marshal(a.spec())
+	spec, err := protocol.DecodeSpec(options, nil)
+	if err != nil {
+		return nil, err
+	}
 	ctx, cancel := context.WithCancel(context.Background())
 	defer cancel()
-	runner, _ := core.NewRunner(core.Spec{})
+	var runner interface {
+		Run(context.Context, core.Spec) (*core.Result, error)
+		Start(context.Context, core.Spec) (*core.Job, error)
+		Close() error
+	}
+	if a.setting == inShell {
+		runner, err = core.NewShell(core.Spec{})
+	} else {
+		runner, err = core.NewRunner(core.Spec{})
+	}
+	if err != nil {
+		return nil, err
+	}
+	defer runner.Close()
 	switch a.ending {
-	case byIdleness:
-		spec.IdleTimeout = &a.after
-	case byOverflow:
-		spec.MaxOutputBytes, spec.OnOverflow = new(int64(overflowLimit)), core.OverflowStop
 	case byCancel:
 		a.due = time.Now().Add(a.after)
 		defer time.AfterFunc(a.after, cancel).Stop()
 	case byKeeping:
-		spec.OnLeftovers = core.Keep
-		defer runner.Close()
 		defer a.endNow()
 	case byStop, byClose:
 		job, err := runner.Start(ctx, spec)
@@ -142,12 +167,13 @@ func request(host *client.Host, a *attempt, op string, fields client.Fields, bod
 
 func playInHost(host *client.Host, a *attempt) (*client.Result, error) {
 	fields := client.Fields{"spec": a.spec()}
-	if a.ending == byClose || a.ending == byKeeping {
-		runner, err := call(host, "runner.open", client.Fields{"spec": client.Fields{}})
+	if a.ending == byClose || a.ending == byKeeping || a.setting == inShell {
+		runner, err := call(host, map[bool]string{false: "runner.open", true: "shell.open"}[a.setting == inShell], client.Fields{"spec": client.Fields{}})
 		if err != nil {
 			return nil, err
 		}
 		fields["runner"] = runner.ID
+		defer call(host, "runner.close", client.Fields{"runner": runner.ID}) //nolint:errcheck // the census shows what stays
 	}
 	closeRunner := func() error {
 		a.endNow()
@@ -182,7 +208,9 @@ func playInHost(host *client.Host, a *attempt) (*client.Result, error) {
 func playInCLI(a *attempt) (*client.Result, error) {
 	args := []string{"run", "--json"}
 	for option, value := range a.spec() {
-		if name, isDuration := strings.CutSuffix(option, "_ms"); option != "argv" {
+		if name, isDuration := strings.CutSuffix(option, "_ms"); option == "sandbox" {
+			args = append(args, "--write", lockFolder())
+		} else if option != "argv" {
 			args = append(args, fmt.Sprint("--", strings.ReplaceAll(name, "_", "-"), "=", value, map[bool]string{true: "ms"}[isDuration]))
 		}
 	}
@@ -221,14 +249,14 @@ func pluginFace(t *testing.T, host *client.Host) *face {
 		turns <- struct{}{}
 		defer func() { <-turns }()
 		a.grace, a.due = pluginGrace, time.Now().Add(a.timeout())
-		arguments, _ := json.Marshal(client.Fields{"command": "exec '" + strings.Join(a.argv, "' '") + "'", "timeout_ms": a.timeout().Milliseconds()})
+		arguments, _ := json.Marshal(client.Fields{"command": "exec " + a.script(), "timeout_ms": a.timeout().Milliseconds()})
 		reply, err := request(host, a, "plugin.call", client.Fields{"plugin": plugin.ID, "tool": "bash"}, arguments)
 		if reply == nil {
 			return nil, err
 		}
 		return &reply.Result, json.Unmarshal(reply.Body, &reply.Result)
 	}
-	return &face{name: "plugin", endings: []ending{byExit, byExit, byExit, byExit, byTimeout, byTimeout, byCancel}, play: play, host: host}
+	return hostFace(t, &face{name: "plugin", settings: []setting{plain}, endings: []ending{byExit, byExit, byExit, byExit, byTimeout, byTimeout, byCancel}, play: play}, host)
 }
 
 const pluginCalls = 4

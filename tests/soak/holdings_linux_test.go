@@ -1,10 +1,15 @@
 package soak
 
 import (
+	"fmt"
 	"os"
+	"path/filepath"
+	"slices"
+	"strings"
 	"testing"
 
 	"github.com/stretchr/testify/assert"
+	"github.com/stretchr/testify/require"
 
 	"github.com/pinfold-dev/pinfold/tests/internal/pidns"
 	"github.com/pinfold-dev/pinfold/tests/internal/procs"
@@ -22,8 +27,8 @@ const descriptorsPerKeeper = 2
 func takeCensus(faces []*face) census {
 	kinds := map[int]string{os.Getpid(): "go"}
 	for _, f := range faces {
-		if f.host != nil {
-			kinds[f.host.Process.Process.Pid] = f.name
+		if f.pid != 0 {
+			kinds[f.pid] = f.name
 		}
 	}
 	table, keepers := pidns.Table(), map[int]int{}
@@ -51,6 +56,25 @@ func takeCensus(faces []*face) census {
 func measure(pid int) holdings {
 	held := procs.MeasureOne(pid)
 	return holdings{held.Descriptors, held.Threads, held.Memory >> 10}
+}
+
+// holdsATerminal leaves out the restless host's forks, which can't know of one that was being opened.
+func holdsATerminal(p pidns.Process) bool {
+	descriptors, _ := filepath.Glob(fmt.Sprintf("/proc/%d/fd/*", p.PID))
+	isFork := slices.ContainsFunc(pidns.Table(), func(parent pidns.Process) bool { return parent.PID == p.Parent && parent.Name == p.Name })
+	return !isFork && slices.ContainsFunc(descriptors, func(descriptor string) bool {
+		target, _ := os.Readlink(descriptor)
+		return strings.HasSuffix(target, "/ptmx")
+	})
+}
+
+// findTraces lists the mounts, and what the temporary folder holds.
+func findTraces(t *testing.T) []string {
+	mounts, err := os.ReadFile("/proc/self/mountinfo")
+	require.NoError(t, err)
+	entries, err := filepath.Glob(filepath.Join(os.TempDir(), "*"))
+	require.NoError(t, err)
+	return append(entries, string(mounts))
 }
 
 // checkFlat compares the least of the late rounds with the most of the early

@@ -24,6 +24,7 @@ const (
 	byTimeout  ending = "timeout"
 	byIdleness ending = "idleness"
 	byOverflow ending = "overflow"
+	byLimit    ending = "limit"
 	byCancel   ending = "cancel"
 	byStop     ending = "stop"
 	byClose    ending = "close"
@@ -32,12 +33,12 @@ const (
 )
 
 var (
-	runEndings = []ending{byExit, byExit, byExit, byExit, byTimeout, byTimeout, byIdleness, byOverflow}
+	runEndings = []ending{byExit, byExit, byExit, byExit, byTimeout, byTimeout, byIdleness, byOverflow, byLimit}
 	allEndings = slices.Concat(runEndings, []ending{byCancel, byStop, byClose, byKeeping})
 
 	outcomes = map[ending]string{
 		byExit: "exited", byKeeping: "exited", byTimeout: "timed_out", byIdleness: "idle_timed_out",
-		byOverflow: "output_limit", byCancel: "canceled", byStop: "canceled", byClose: "canceled",
+		byOverflow: "output_limit", byLimit: "cpu_limit", byCancel: "canceled", byStop: "canceled", byClose: "canceled",
 	}
 )
 
@@ -49,8 +50,9 @@ const (
 
 // plan is one job. It follows from the seed and its number alone.
 type plan struct {
-	face   *face
-	ending ending
+	face    *face
+	ending  ending
+	setting setting
 	// after is when the ending comes.
 	after, grace time.Duration
 	argv         []string
@@ -64,15 +66,18 @@ type plan struct {
 
 func newPlan(seed uint64, number int, faces []*face) *plan {
 	random := rand.New(rand.NewPCG(seed, uint64(number)))
-	p := &plan{face: faces[random.IntN(len(faces))], lock: filepath.Join(os.TempDir(), fmt.Sprint("job-", number))}
-	p.ending = pick(random, p.face.endings...)
+	p := &plan{face: faces[random.IntN(len(faces))], lock: filepath.Join(lockFolder(), fmt.Sprint("job-", number))}
+	p.ending, p.setting = pick(random, p.face.endings...), pick(random, p.face.settings...)
 	// Mostly early, so as to cross the start of the command and of its children.
 	p.after = time.Duration(1+random.IntN(pick(random, 5, 30, 200))) * time.Millisecond
 	p.grace = pick[time.Duration](random, 0, 1, 10, 50) * time.Millisecond
-	p.exits = p.ending == byExit || p.ending == byKeeping || p.ending != byOverflow && random.IntN(3) == 0
+	p.exits = p.ending == byExit || p.ending == byKeeping || p.ending != byOverflow && p.ending != byLimit && random.IntN(3) == 0
 
 	budget := pick(random, 0, 0, 0, 1, 1, 2, 3, 6)
 	actions := "lock=" + p.lock + children(random, &budget)
+	if p.setting == onTerminal {
+		actions = strings.ReplaceAll(actions, "tick=300ms ", "") // its stderr is its stdout
+	}
 	switch random.IntN(4) {
 	case 0:
 		actions, p.stdout = actions+` print=héllo\n`, "héllo\n"
@@ -86,6 +91,8 @@ func newPlan(seed uint64, number int, faces []*face) *plan {
 		actions += fmt.Sprintf(" pause=%dms exit=%d", random.IntN(pick(random, 1, 40)), p.code)
 	case p.ending == byOverflow:
 		actions += " flood"
+	case p.ending == byLimit:
+		actions += " burn=5s"
 	default:
 		actions += pick(random, " hang", " deaf hang")
 	}
@@ -110,7 +117,7 @@ func children(random *rand.Rand, budget *int) (actions string) {
 func pick[T any](random *rand.Rand, choices ...T) T { return choices[random.IntN(len(choices))] }
 
 func (p *plan) String() string {
-	return fmt.Sprintf("%s, %s after %v, grace %v: %s", p.face.name, p.ending, p.after, p.grace, strings.Join(p.argv[1:], " "))
+	return fmt.Sprintf("%s, %s, %s after %v, grace %v: %s", p.face.name, p.setting, p.ending, p.after, p.grace, strings.Join(p.argv[1:], " "))
 }
 
 func (p *plan) timeout() time.Duration {
@@ -130,25 +137,35 @@ func (p *plan) spec() client.Fields {
 		spec["max_output_bytes"], spec["on_overflow"] = overflowLimit, "stop"
 	case byKeeping:
 		spec["on_leftovers"] = "keep"
+	case byLimit:
+		spec["max_cpu_time_ms"] = min(p.after.Milliseconds(), 20)
 	}
+	p.addSetting(spec)
 	return spec
 }
 
-// checkGone looks once, and sees even a process that keeps changing its pid.
-func (p *plan) checkGone() error {
+// isHeld looks once, and sees even a process that keeps changing its pid.
+func (p *plan) isHeld() bool {
 	file, err := os.Open(p.lock)
 	if err != nil {
-		return nil // the command never got that far, and so has no children
+		return false // the command never got that far, and so has no children
 	}
 	defer file.Close()
-	if unix.Flock(int(file.Fd()), unix.LOCK_EX|unix.LOCK_NB) != nil {
+	return unix.Flock(int(file.Fd()), unix.LOCK_EX|unix.LOCK_NB) != nil
+}
+
+func (p *plan) checkGone() error {
+	if p.isHeld() {
 		return errors.New("a process of the job still lives")
 	}
-	return os.Remove(p.lock)
+	return os.RemoveAll(p.lock)
 }
 
 // checkResult takes nil where a cancel gives no result.
 func (p *plan) checkResult(r *client.Result) error {
+	if r != nil {
+		r.Stdout = p.asWritten(r.Stdout)
+	}
 	switch {
 	case r == nil && p.ending == byCancel:
 	case r == nil:

@@ -47,6 +47,8 @@ type tally struct {
 }
 
 func soak(t *testing.T) {
+	require.NoError(t, os.Mkdir(lockFolder(), 0o755))
+	traces := findTraces(t)
 	faces := openFaces(t)
 	endCrowd := startCrowd(t)
 	seen, began := &tally{outcomes: map[string]int{}}, time.Now()
@@ -69,6 +71,7 @@ func soak(t *testing.T) {
 
 		require.Empty(t, processes(func(p pidns.Process) bool { return p.Name == "fixture" }), "left behind")
 		require.False(t, t.Failed())
+		require.Empty(t, processes(holdsATerminal), "a terminal is left open")
 		censuses = append(censuses, takeCensus(faces))
 		t.Logf("%d jobs in %v", *jobs*(round+1)/rounds, time.Since(began).Round(time.Second))
 	}
@@ -78,13 +81,12 @@ func soak(t *testing.T) {
 
 	core.CloseIdleKeepers()
 	for _, f := range faces {
-		if f.host != nil {
-			f.host.HangUp()
-			<-f.host.Exited
-			assert.Zero(t, f.host.Process.ProcessState.ExitCode(), f.name)
+		if f.hangUp != nil {
+			f.hangUp()
 		}
 	}
 	require.EventuallyWithT(t, func(t *assert.CollectT) { assert.Empty(t, pidns.Table()) }, 10*time.Second, 10*time.Millisecond)
+	require.Equal(t, traces, findTraces(t), "a mount or a folder is left")
 }
 
 func processes(wanted func(pidns.Process) bool) []pidns.Process {
