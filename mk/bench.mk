@@ -1,18 +1,19 @@
 # `make bench` times pinfold beside its peers. It needs Node 22 or later, as
-# BENCH_NODE or on PATH, and bubblewrap. BENCH='-only Short' picks parts, and
+# BENCH_NODE or on PATH, and bubblewrap, socat and ripgrep. BENCH='-only Short' picks parts, and
 # BENCH=-record writes the figures into the docs.
 
 BENCH_NODE ?= $(firstword $(wildcard $(or $(PINFOLD_TOOLS),$(HOME)/.cache/pinfold-tools)/conda/bin/node) $(shell command -v node))
 BENCH_PATH = $(dir $(BENCH_NODE)):$(PATH)
 BENCH_PEERS := tests/bench/workers/node_modules/.package-lock.json build/bench/venv/.installed
 
+# node-pty is compiled, against the headers beside that Node.
 tests/bench/workers/node_modules/.package-lock.json: tests/bench/workers/package.json
-	cd $(<D) && PATH="$(BENCH_PATH)" npm install --no-package-lock --no-audit --no-fund --loglevel=error
+	cd $(<D) && PATH="$(BENCH_PATH)" npm_config_nodedir="$(dir $(BENCH_NODE)).." npm install --no-package-lock --no-audit --no-fund --loglevel=error
 	@touch $@
 
-build/bench/venv/.installed:
+build/bench/venv/.installed: tests/bench/workers/requirements.txt
 	$(PYTHON) -m venv $(@D)
-	$(@D)/bin/pip install --quiet --disable-pip-version-check processkit-py==1.5.0
+	$(@D)/bin/pip install --quiet --disable-pip-version-check -r $<
 	@touch $@
 
 .PHONY: bench bench-peers

@@ -46,12 +46,12 @@ func BenchmarkPeers(b *testing.B) {
 		}
 		return finishes
 	}
-	headlines, features := runAll(headlineRaces()), runAll(featureRaces(b))
+	agents, headlines, features := runAll(agentRaces(b)), runAll(headlineRaces()), runAll(featureRaces(b))
 	for _, w := range hosts {
 		w.stop()
 	}
 	sections := map[string]string{
-		"machine": machine(b), "headlines": headlineTable(headlines),
+		"machine": machine(b), "agents": headlineTable(agents), "headlines": headlineTable(headlines),
 		"features": featureTable(features, everywhere), "elsewhere": featureTable(features, elsewhere),
 	}
 	if wanted("Resources") {
@@ -60,11 +60,11 @@ func BenchmarkPeers(b *testing.B) {
 	if wanted("Cleanup") {
 		sections["cleanup"] = cleanupTable(b)
 	}
-	for _, name := range []string{"machine", "headlines", "features", "elsewhere", "resources", "cleanup"} {
+	for _, name := range []string{"machine", "agents", "headlines", "features", "elsewhere", "resources", "cleanup"} {
 		fmt.Println(sections[name])
 	}
 	if *record {
-		recordFigures(b, sections, headlines)
+		recordFigures(b, sections, agents, headlines)
 	}
 }
 

@@ -52,8 +52,10 @@ func interfaceName(c contender) string {
 	switch {
 	case c.label != "":
 		return "CLI"
-	case c.name == "CLI", c.name == "plugin":
+	case c.name == "CLI", c.name == "plugin", c.name == "MCP":
 		return c.name
+	case strings.Contains(c.name, " "):
+		return c.host + ", " + c.name
 	case c.name != "pinfold":
 		return c.host + ", `" + c.name + "`"
 	}
@@ -124,9 +126,9 @@ func machine(b *testing.B) string {
 }
 
 // recordFigures replaces what stands between <!-- NAME --> and <!-- end -->.
-func recordFigures(b *testing.B, sections map[string]string, headlines []finish) {
+func recordFigures(b *testing.B, sections map[string]string, agents, headlines []finish) {
 	rows := [][]string{{"Work", "pinfold from", "Peer", "Speed"}}
-	for _, f := range headlines {
+	for _, f := range slices.Concat(agents, headlines) {
 		for i, p := range f.pairs {
 			if slices.Contains(f.featured, i) {
 				rows = append(rows, []string{f.title, interfaceName(p.ours), p.peer.String(), figure(f.speed(p)) + "x"})

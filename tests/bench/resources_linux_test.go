@@ -58,7 +58,7 @@ func resourceTable(b *testing.B) string {
 	}
 	short := order.Work{Kind: "capture", Argv: echo}
 
-	add("First call in a new process, with the import, over a warm one", "under 15 ms", "Node %.1f ms, Python %.1f ms",
+	add("First call in a new process, with the import, over a warm one", "12 ms", "Node %.1f ms, Python %.1f ms",
 		firstCall(b, "Node", "-e", `const now = () => performance.now(), argv = ["/bin/echo", "hi"], start = now();
 			const { run } = require("./bindings/node");
 			run(argv).then(async () => { const cold = now(); await run(argv); console.log(cold - start - (now() - cold)); })`),

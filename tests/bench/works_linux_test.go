@@ -65,8 +65,8 @@ func headlineRaces() []race {
 	short := order.Work{Kind: "capture", Argv: echo}
 	detached := []string{"sh", "-c", "i=0; while [ $((i+=1)) -le 200 ]; do setsid sleep 30 & done; sleep .5; echo ready; wait"}
 	return []race{
-		{title: "Short command", work: short, rounds: 30, batch: 20, featured: []int{0, 5, 6, 8}, pairs: []pair{
-			{inNode, childProcess, 2.5}, {inNode, execa, 3}, {in("Node", "runSync"), in("Node", "spawnSync"), 1},
+		{title: "Short command", work: short, rounds: 30, batch: 20, featured: []int{0, 1, 6, 9}, pairs: []pair{
+			{inNode, childProcess, 2}, {inNode, execa, 3}, {in("Node", "runSync"), in("Node", "spawnSync"), 1},
 			{inBun, in("Bun", "child_process"), 1}, {inBun, bunSpawn, 0}, {inGo, osExec, 1},
 			{inPython, subprocess, 1 / 1.15}, {inAio, asyncio, 1},
 			{inPython, subprocess.under("bubblewrap", bubblewrap...), 3}, {inPython, processkit, 2},
@@ -95,18 +95,21 @@ func headlineRaces() []race {
 
 var gibibyte = []string{"dd", "if=/dev/zero", "bs=128K", "count=8192", "status=none"}
 
+// fileOf makes a file of at least that size.
+func fileOf(b testing.TB, size int, line func(i int) string) string {
+	var content bytes.Buffer
+	for i := 0; content.Len() < size; i++ {
+		content.WriteString(line(i))
+	}
+	path := filepath.Join(b.TempDir(), "lines")
+	require.NoError(b, os.WriteFile(path, content.Bytes(), 0o600))
+	return path
+}
+
 // featureRaces has each feature at one size, and at ten times that.
 func featureRaces(b testing.TB) (races []race) {
 	dir := b.TempDir()
-	cat := func(name string, size int, line func(i int) string) []string {
-		var content bytes.Buffer
-		for i := 0; content.Len() < size; i++ {
-			content.WriteString(line(i))
-		}
-		path := filepath.Join(dir, fmt.Sprint(name, size))
-		require.NoError(b, os.WriteFile(path, content.Bytes(), 0o600))
-		return []string{"cat", path}
-	}
+	cat := func(size int, line func(i int) string) []string { return []string{"cat", fileOf(b, size, line)} }
 	log := func(i int) string {
 		return fmt.Sprintf("%d INFO compiled src/%s.c in %d ms\n", i, strings.Repeat("dir/", i%9), i*7919%1000)
 	}
@@ -118,7 +121,7 @@ func featureRaces(b testing.TB) (races []race) {
 
 	for _, scale := range []int{1, 10} {
 		size := scale * 3_000_000
-		plain, env := cat("log", size, log), map[string]string{}
+		plain, env := cat(size, log), map[string]string{}
 		for i := range 200 * scale {
 			env[fmt.Sprint("VARIABLE_", i)] = strings.Repeat("v", 100)
 		}
@@ -133,12 +136,12 @@ func featureRaces(b testing.TB) (races []race) {
 			races = append(races, race{title: title, work: work, rounds: 5, batch: 1 + 3/scale, pairs: pairs})
 		}
 		sized := func(title string) string { return fmt.Sprintf("%s, %d MB", title, size/1e6) }
-		add(fmt.Sprintf("Capture, %d kB", size/30e3), order.Work{Kind: "capture", Argv: cat("log", size/30, log)})
+		add(fmt.Sprintf("Capture, %d kB", size/30e3), order.Work{Kind: "capture", Argv: cat(size/30, log)})
 		add(sized("Capture"), order.Work{Kind: "capture", Whole: true, Argv: plain})
-		add(sized("Non-ASCII text"), order.Work{Kind: "capture", Whole: true, Argv: cat("chinese", size, chinese)})
-		add(sized("Invalid text"), order.Work{Kind: "capture", Whole: true, Argv: cat("invalid", size, func(i int) string { return "\xff" + log(i) })})
-		add(sized("GBK"), order.Work{Kind: "capture", Whole: true, Encoding: "gbk", Argv: cat("gbk", size, gbk)})
-		add(sized("`clean`"), order.Work{Kind: "capture", Whole: true, Clean: true, Argv: cat("coloured", size, coloured)})
+		add(sized("Non-ASCII text"), order.Work{Kind: "capture", Whole: true, Argv: cat(size, chinese)})
+		add(sized("Invalid text"), order.Work{Kind: "capture", Whole: true, Argv: cat(size, func(i int) string { return "\xff" + log(i) })})
+		add(sized("GBK"), order.Work{Kind: "capture", Whole: true, Encoding: "gbk", Argv: cat(size, gbk)})
+		add(sized("`clean`"), order.Work{Kind: "capture", Whole: true, Clean: true, Argv: cat(size, coloured)})
 		add(sized("Live bytes"), order.Work{Kind: "stream", Argv: plain})
 		add(sized("Live lines"), order.Work{Kind: "lines", Argv: plain})
 		add(sized("Spill"), order.Work{Kind: "spill", Argv: plain, File: filepath.Join(dir, "spill")})

@@ -209,7 +209,7 @@ func playInCLI(a *attempt) (*client.Result, error) {
 	args := []string{"run", "--json"}
 	for option, value := range a.spec() {
 		if name, isDuration := strings.CutSuffix(option, "_ms"); option == "sandbox" {
-			args = append(args, "--write", lockFolder())
+			args = append(args, "--write", lockFolder(), "--read", pidns.Built(""))
 		} else if option != "argv" {
 			args = append(args, fmt.Sprint("--", strings.ReplaceAll(name, "_", "-"), "=", value, map[bool]string{true: "ms"}[isDuration]))
 		}

@@ -29,7 +29,7 @@ var (
 
 // mcpFace is the server with its default sandbox.
 func mcpFace(t *testing.T) *face {
-	server := exec.Command(pidns.Built("pinfold"), "mcp", "--cwd", lockFolder())
+	server := exec.Command(pidns.Built("pinfold"), "mcp", "--cwd", lockFolder(), "--read", pidns.Built(""))
 	server.Stderr = os.Stderr
 	session, err := mcp.NewClient(&mcp.Implementation{Name: "soak", Version: "0"}, nil).Connect(context.Background(), &mcp.CommandTransport{Command: server}, nil)
 	require.NoError(t, err)

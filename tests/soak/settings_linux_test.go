@@ -6,6 +6,7 @@ import (
 	"strings"
 
 	"github.com/pinfold-dev/pinfold/tests/internal/client"
+	"github.com/pinfold-dev/pinfold/tests/internal/pidns"
 )
 
 // A setting is where a job runs.
@@ -35,7 +36,7 @@ func (p *plan) addSetting(spec client.Fields) {
 	case onTerminal:
 		spec["pty"] = true
 	case inSandbox:
-		spec["sandbox"] = client.Fields{"write": []string{lockFolder()}}
+		spec["sandbox"] = client.Fields{"write": []string{lockFolder()}, "read": []string{pidns.Built("")}}
 	case underLimits:
 		spec["max_memory_bytes"], spec["max_processes"] = 2<<30, 1000
 	case inShell:

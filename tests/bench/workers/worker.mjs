@@ -9,6 +9,7 @@ import { pipeline } from "node:stream/promises";
 import { stripVTControlCharacters } from "node:util";
 import { execa } from "execa";
 import treeKill from "tree-kill";
+import { ours, peers } from "./agent.mjs";
 
 const { Bun } = globalThis;
 const pinfold = createRequire(import.meta.url)("../../../bindings/node");
@@ -59,7 +60,9 @@ async function talk(turns, say, lines) {
 
 // Each contender has a function for each kind of work. It returns how much it read, and may restart the clock.
 const contenders = {
+  ...peers,
   pinfold: {
+    ...ours,
     capture: async (work) => (await pinfold.run(work.argv, optionsOf(work))).stdout.length,
     flood: async (work) => (await pinfold.run(work.argv)).stdoutBytes,
     spill: async (work) => (await pinfold.run(work.argv, { spill: work.file })).spill.bytes,

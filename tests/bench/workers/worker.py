@@ -14,6 +14,7 @@ import sys
 import time
 from concurrent.futures import ThreadPoolExecutor
 
+import agent
 import processkit
 
 import pinfold
@@ -39,7 +40,7 @@ def text_of(work, data):
     return OVERWRITTEN.sub("", ESCAPE.sub("", text)) if work.get("clean") else text
 
 
-class Pinfold:
+class Pinfold(agent.Pinfold):
     def capture(self, work):
         return len(pinfold.run(work["argv"], **work["options"]).stdout)
 
@@ -191,6 +192,10 @@ class Processkit:
         output = processkit.Command(work["argv"][0], work["argv"][1:]).output_bytes()
         return len(output.stdout.decode())
 
+    def terminal(self, work):
+        command = processkit.Command(work["argv"][0], work["argv"][1:]).pty(cols=120, rows=40)
+        return agent.said_hi(command.output_bytes().stdout.decode())
+
     def timeout(self, work):
         command = processkit.Command(work["argv"][0], work["argv"][1:])
         command.timeout(work["timeout_ms"] / 1000).output()
@@ -198,6 +203,7 @@ class Processkit:
 
 
 CONTENDERS = {
+    **agent.PEERS,
     "pinfold": Pinfold(),
     "pinfold.aio": PinfoldAio(),
     "subprocess": Subprocess(),

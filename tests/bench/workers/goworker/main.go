@@ -154,6 +154,8 @@ func main() {
 		work, act := &request.Work, contenders[request.Contender]
 		if request.Contender == "plugin" {
 			act = throughPlugin(work)
+		} else if other := forAgents(request.Contender, work); other != nil {
+			act = other
 		}
 		var input []byte
 		if work.InputSize > 0 {

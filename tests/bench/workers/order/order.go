@@ -5,6 +5,7 @@ package order
 type Work struct {
 	// Kind is capture (return the text), flood (read it all, keep little),
 	// stream (see each chunk), lines, talk (write a line, and read it back), spill, timeout or stop.
+	// Those of an agent are shell, terminal, screen, repl, sandbox, limits and tool.
 	Kind string   `json:"kind"`
 	Argv []string `json:"argv"`
 	// Whole lifts pinfold's output limit, so that both sides return the same.
