@@ -1,7 +1,7 @@
 "use strict";
 
 const { SESSION } = require("../lib/scope.js");
-const { parseCall } = require("./child_process/call.js");
+const { parseCall, systemError } = require("./child_process/call.js");
 const { ChildProcess } = require("./child_process/child.js");
 const { openStdio } = require("./child_process/stdio.js");
 
@@ -35,16 +35,13 @@ function spawn(file, args, options) {
   try {
     job = startJob(call, stdio.options());
   } catch (error) {
-    const { code, errno } = /** @type {NodeJS.ErrnoException} */ (error);
-    if (!errno || !LATE_ERRORS.includes(String(code))) {
+    const { code = "", errno } = /** @type {NodeJS.ErrnoException} */ (error);
+    if (!errno || !LATE_ERRORS.includes(code)) {
       for (const stream of stdio.connect(undefined)) stream?.destroy();
-      throw errno
-        ? Object.assign(new Error(`spawn ${code}`, { cause: error }), { errno, code, syscall: "spawn" })
-        : error;
+      throw errno ? systemError("spawn", code, error) : error;
     }
     const [path, ...spawnargs] = call.spawnargs;
-    const fields = { errno, code, syscall: `spawn ${path}`, path, spawnargs };
-    failure = Object.assign(new Error(`spawn ${path} ${code}`, { cause: error }), fields);
+    failure = Object.assign(systemError(`spawn ${path}`, code, error), { path, spawnargs });
   }
   return new ChildProcess(call, stdio.connect(job), job, failure);
 }

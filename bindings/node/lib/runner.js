@@ -78,16 +78,20 @@ class Runner {
 }
 
 class Shell extends Runner {
+  /** @type {readonly Tool[]} */
+  #tools = [];
+
   /** @returns {string} */
   get cwd() {
     const { link, runner } = scopeOf(this).place();
     return link.requestSync({ op: "shell.cwd", runner }, { decode });
   }
 
-  /** @returns {Tool[]} */
   get tools() {
+    if (this.#tools.length > 0) return this.#tools;
     const { link, runner } = scopeOf(this).place();
-    return toTools(link.requestSync({ op: "shell.tools", runner }).tools);
+    this.#tools = toTools(link.requestSync({ op: "shell.tools", runner }).tools);
+    return this.#tools;
   }
 
   /**

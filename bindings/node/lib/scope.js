@@ -81,8 +81,11 @@ class Scope {
     });
     if (job) return job.wait().finally(insideOf(job).free);
     // A cancelled start has no result to give. A cancelled run has one, and needs no Runner, which may be closed.
-    const canceled = { op: "run", spec: { command: "true", encoding: spec.encoding ?? this.#defaults.spec.encoding } };
-    return checked(await launch({ ...canceled, canceled: true }, { scope: SESSION, decode: toResult }), local.check);
+    const { encoding, extra_pipes: extras } = { ...this.#defaults.spec, ...spec };
+    const outputs = Object.entries(extras ?? {}).filter(([, use]) => use === "output");
+    const shape = { command: "exit", encoding, extra_pipes: Object.fromEntries(outputs) };
+    const result = await launch({ op: "run", spec: shape, canceled: true }, { scope: SESSION, decode: toResult });
+    return checked(result, local.check);
   }
 
   /** @type {(command: Command, options?: Options) => import("./result.js").Result} */

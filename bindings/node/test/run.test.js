@@ -188,9 +188,9 @@ describe("run", { concurrency: true }, () => {
     });
 
     test(`an earlier abort starts nothing, ${kind}`, async () => {
-      const options = { cwd: tempDir(), signal: AbortSignal.abort(), ...live };
-      const { outcome, pid } = await run("touch ran", options);
-      assert.deepEqual([outcome, pid], ["canceled", null]);
+      const options = { cwd: tempDir(), signal: AbortSignal.abort(), extraPipes: { 3: "output" }, ...live };
+      const { outcome, pid, extraOutputs } = await run("touch ran", options);
+      assert.deepEqual([outcome, pid, extraOutputs[3].data], ["canceled", null, ""]);
       await assert.rejects(start("touch ran", options), (error) => error === options.signal.reason);
       assert.deepEqual(fs.readdirSync(options.cwd), []);
     });

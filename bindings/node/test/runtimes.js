@@ -9,8 +9,8 @@ const path = require("node:path");
 
 const tools = process.env.PINFOLD_TOOLS ?? path.join(os.homedir(), ".cache/pinfold-tools");
 const everything = fs.readdirSync(__dirname).filter((name) => name.endsWith(".test.js"));
-// The adapters take long to load, so only some runs have them.
-const core = everything.filter((name) => name !== "adapters.test.js");
+// Only some runs have the adapters, which take long to load, and the layout, which is the same in all.
+const core = everything.filter((name) => name !== "adapters.test.js" && name !== "layout.test.js");
 const node = (program) => [program, "--test"];
 const bun = (program) => [program, "test", "--timeout", "60000"];
 const deno = (program) => [program, "test", "--allow-all", "--no-check", "--no-lock"];

@@ -68,10 +68,15 @@ const EVERYWHERE = {
   "a destroyed stdout stops a flood": async (spawn) => {
     const child = spawn("yes", { stdio: ["ignore", "pipe", "ignore"] });
     await firstLine(child);
-    child.stdout.destroy();
+    child.stdout.on("error", () => {}).destroy(new Error("as pipeline does"));
     await closed(child);
     return child.exitCode !== 0;
   },
+  "stdout ends before the exit": (spawn) =>
+    watch(sh(spawn, "echo all; exec >&-; read line"), async (child) => {
+      await once(child.stdout, "end");
+      return void child.stdin.end("\n");
+    }),
   "a paused stdout holds the child back": async (spawn) => {
     const child = sh(spawn, "head -c 20000000 /dev/zero; echo done >&2");
     let [size, early] = [0, false];

@@ -18,6 +18,8 @@ const { classOf, isSignal } = require("../../lib/values.js");
  */
 
 const windows = process.platform === "win32";
+/** The options of pinfold's own that `spawn` takes. */
+const CONFINEMENT = ["sandbox", "maxMemoryBytes", "maxCpuTimeMs", "maxProcesses", "maxFileBytes", "graceMs", "require"];
 
 /**
  * @param {"TYPE" | "VALUE"} fault
@@ -31,6 +33,17 @@ function badArgument(fault, name, wanted) {
 /** @param {string} what */
 function unsupported(what) {
   return toError({ kind: "unsupported", message: `pinfold/child_process doesn't support ${what}` });
+}
+
+/**
+ * An error as Node makes one for a system call, with libuv's number, which on Windows is not the system's.
+ * @param {string} syscall
+ * @param {string} code
+ * @param {unknown} cause
+ */
+function systemError(syscall, code, cause) {
+  const errno = [...require("node:util").getSystemErrorMap()].find(([, [name]]) => name === code)?.[0] ?? -1;
+  return Object.assign(new Error(`${syscall} ${code}`, { cause }), { errno, code, syscall });
 }
 
 /**
@@ -135,11 +148,10 @@ function parseCall(file, args, options) {
     throw badArgument("VALUE", "options.stdio", 'an array, "pipe", "overlapped", "ignore" or "inherit"');
   }
   const inherits = !env || env === process.env;
-  const { sandbox, maxMemoryBytes, maxCpuTimeMs, maxProcesses, maxFileBytes, graceMs, require } = options;
   return {
     command,
     options: {
-      ...{ sandbox, maxMemoryBytes, maxCpuTimeMs, maxProcesses, maxFileBytes, graceMs, require },
+      ...Object.fromEntries(CONFINEMENT.map((name) => [name, options[name]])),
       ...(inherits ? {} : { env: toEnv(env), inheritEnv: false }),
       shell,
       cwd: cwd || undefined,
@@ -156,4 +168,4 @@ function parseCall(file, args, options) {
   };
 }
 
-module.exports = { badArgument, parseCall, signalNumber, unsupported };
+module.exports = { badArgument, parseCall, signalNumber, systemError, unsupported };

@@ -3,7 +3,9 @@
 // A child's streams where the runtime can't be given a socket: their bytes go through the protocol.
 
 const { Readable, Writable } = require("node:stream");
+const { callbackify } = require("node:util");
 const { insideOf } = require("../../lib/job.js");
+const { systemError } = require("./call.js");
 
 /** @import {StartedJob} from "../../lib/job.js" */
 
@@ -28,25 +30,21 @@ class Output extends Readable {
 
   _read() {
     this.#update(true);
-    Promise.resolve(this.#claim?.next()).then(
-      (piece) => {
-        this.#update(false);
-        if (this.destroyed) this.#breakPipe(piece);
-        else this.push(piece ? piece.data : null);
-        // The end must be noticed although nobody reads.
-        if (!piece) this.read(0);
-      },
-      (error) => {
-        this.#update(false);
-        this.destroy(error);
-      },
-    );
+    // By a callback, so that what a listener throws is an uncaught exception.
+    callbackify(async () => this.#claim?.next())((error, piece) => {
+      this.#update(false);
+      if (error) this.destroy(error);
+      else if (this.destroyed) this.#breakPipe(piece);
+      else this.push(piece ? piece.data : null);
+      // The end must be noticed although nobody reads.
+      if (!piece) this.read(0);
+    });
   }
 
   /** @type {Readable["_destroy"]} */
   _destroy(error, done) {
     this.unref();
-    if (!this.#reading && !this.readableEnded && !error) this._read();
+    if (!this.#reading && !this.readableEnded) this._read();
     done(error);
   }
 
@@ -94,14 +92,9 @@ class Input extends Writable {
   /** @type {NonNullable<Writable["_writev"]>} */
   _writev(chunks, done) {
     const data = chunks.length === 1 ? chunks[0].chunk : Buffer.concat(chunks.map(({ chunk }) => chunk));
-    Promise.resolve(this.#job?.write(data)).then(
-      () => done(),
-      (cause) => {
-        if (cause.kind !== "closed" && cause.code !== "EPIPE") return done(cause);
-        const errno = -require("node:os").constants.errno.EPIPE;
-        done(Object.assign(new Error("write EPIPE", { cause }), { errno, code: "EPIPE", syscall: "write" }));
-      },
-    );
+    callbackify(async () => this.#job?.write(data))((/** @type {any} */ error) => {
+      done(error?.kind === "closed" || error?.code === "EPIPE" ? systemError("write", "EPIPE", error) : error);
+    });
   }
 
   /**
