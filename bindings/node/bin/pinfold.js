@@ -4,7 +4,7 @@
 // The `pinfold` command. It becomes the executable, so that no Node process stands between that and its client.
 // Nothing here may touch process.stdin or process.stdout, which would make them non-blocking.
 
-const { isNode } = require("../lib/host.js");
+const { isNode, linux } = require("../lib/host.js");
 const { locate } = require("../lib/locate.js");
 
 const OWN_FAILURE = 125;
@@ -14,6 +14,17 @@ const windows = process.platform === "win32";
 function fail(error) {
   console.error(`pinfold: ${error.message}`);
   process.exit(OWN_FAILURE);
+}
+
+/**
+ * `process.argv` has U+FFFD for bytes that aren't UTF-8, which Linux still has.
+ * @param {string[]} args
+ */
+function toArgv(args) {
+  const argv = ["pinfold", ...args, ""].join("\0");
+  if (!linux || !argv.includes("\ufffd")) return Buffer.from(argv);
+  const given = require("node:fs").readFileSync("/proc/self/cmdline", "latin1").split("\0");
+  return Buffer.from(["pinfold", ...given.slice(-args.length - 1)].join("\0"), "latin1");
 }
 
 /**
@@ -40,7 +51,7 @@ try {
   const args = process.argv.slice(2);
   if (!windows && !musl) {
     const { exec } = require("../lib/library.js").loadAddon(addon);
-    exec?.(executable, Buffer.from(["pinfold", ...args, ""].join("\0")));
+    exec?.(executable, toArgv(args));
   }
   if (!windows && isNode) process.execve?.(executable, ["pinfold", ...args], process.env);
   standBetween(executable, args);

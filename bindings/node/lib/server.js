@@ -4,9 +4,10 @@ const fs = require("node:fs");
 const { MessageChannel, Worker, isMainThread, receiveMessageOnPort } = require("node:worker_threads");
 const { Connection, serialize } = require("./connection.js");
 const { toError } = require("./errors.js");
-const { currentDirectory, identity, isNode, isOldBun, linux } = require("./host.js");
+const { currentDirectory, identity, isOldBun, linux } = require("./host.js");
 const { addressRoom, tightLimit } = require("./limits.js");
 const { relay } = require("./relay.js");
+const { serveCommand } = require("./serve-command.js");
 
 /** @import {Body, Link, Message, Reply} from "./connection.js" */
 /** @import {RelayData, Relayed} from "./relay.js" */
@@ -18,7 +19,6 @@ const BLOCK_MS = 100;
 /** With less address space than this, V8 may abort the process as it starts a worker. */
 const WORKER_BYTES = 32 * 2 ** 20;
 const OPENS_HANDLE = ["start", "job.open", "shell.open", "plugin.load"];
-const orphansWorkers = isOldBun || Boolean(process.versions.deno);
 
 /** @type {Set<Server>} */
 const running = new Set();
@@ -63,39 +63,6 @@ function readLink(path) {
   }
 }
 
-/**
- * The server needs the host's stdio for `inherit`, on descriptors that don't carry the protocol.
- * @param {string} executable
- * @returns {Pick<RelayData, "argv" | "options" | "pipes" | "orphan">}
- */
-function serveCommand(executable) {
-  const serve = [executable, "serve", "--host-pid", String(process.pid)];
-  const hasShell = process.platform !== "win32" && fs.existsSync("/bin/sh");
-  // A terminated worker runs no more code, so its child would stay a zombie. Init reaps an orphan,
-  // unless this process is init.
-  const orphan = hasShell && !isMainThread && !orphansWorkers && process.pid !== 1;
-  /** @type {(argv: string[], stdio: import("node:child_process").StdioOptions, pipes?: number[]) => any} */
-  const command = (argv, stdio, pipes = [0, 1]) => ({
-    argv,
-    pipes,
-    orphan,
-    // Detached, so that neither the terminal's Ctrl-C nor libuv's own Job Object reaches it.
-    options: { stdio, detached: true, windowsHide: true, env: { ...process.env } },
-  });
-  if (isNode && process.platform !== "win32") {
-    const argv = [...serve, "--host-stdio", "3,4,5"];
-    if (!orphan) return command(argv, ["pipe", "pipe", "pipe", 0, 1, 2]);
-    // Node closes a child's stdin when it exits, as the shell does at once.
-    const shell = ["/bin/sh", "-c", '"$@" <&6 6<&- &', "sh"];
-    return command([...shell, ...argv], ["ignore", "pipe", "pipe", 0, 1, 2, "pipe"], [6, 1]);
-  }
-  if (!hasShell) return command(serve, ["pipe", "pipe", "inherit"]);
-  // Bun and Deno can pass 0 and 1 only as themselves, so a shell moves them before it becomes the server.
-  const script = `exec 5<&0 6>&1; exec "$@" <&3 >&4 3>&- 4>&- ${orphan ? "&" : ""}`;
-  const stdio = /** @type {const} */ (["inherit", "inherit", "inherit", "pipe", "pipe"]);
-  return command(["/bin/sh", "-c", script, "sh", ...serve, "--host-stdio", "5,6,2"], [...stdio], [3, 4]);
-}
-
 /** The connection to a `pinfold serve` of this thread's own. */
 class Server extends Connection {
   /** @type {"stdio"} */
@@ -133,8 +100,7 @@ class Server extends Connection {
     this.#blockingPort = blocking.port1;
     /** @type {RelayData} */
     const workerData = {
-      ...serveCommand(executable),
-      owner: orphansWorkers && !isMainThread && this.#thread ? `/proc/self/task/${this.#thread}` : undefined,
+      ...serveCommand(executable, this.#thread),
       port: loop.port2,
       blockingPort: blocking.port2,
       shared: this.#shared,

@@ -30,6 +30,18 @@ function toJSON(value) {
   return JSON.stringify(value, (_, part) => (typeof part === "string" ? wellFormed(part) : part));
 }
 
+/** @param {URL} url */
+function pathOf(url) {
+  try {
+    return require("node:url").fileURLToPath(url);
+  } catch (error) {
+    // Node refuses escapes that aren't UTF-8, after its other checks.
+    if (/** @type {Error} */ (error).name !== "URIError" || process.platform === "win32") throw error;
+    const latin1 = url.pathname.replace(/%([\da-f]{2})/gi, (_, hex) => String.fromCharCode(Number.parseInt(hex, 16)));
+    return Buffer.from(latin1, "latin1");
+  }
+}
+
 /**
  * Converts what JSON would drop or distort.
  * @param {string} name
@@ -48,7 +60,7 @@ function scalar(name, value) {
   if (typeof value === "boolean" || value === null || value === undefined) return value;
   if (classOf(value) === "Uint8Array")
     return { base64: Buffer.from(/** @type {Uint8Array} */ (value)).toString("base64") };
-  if (classOf(value) === "URL") return require("node:url").fileURLToPath(/** @type {URL} */ (value));
+  if (classOf(value) === "URL") return scalar(name, pathOf(/** @type {URL} */ (value)));
   throw typeError(name, `can't take a value of type ${classOf(value)}`);
 }
 

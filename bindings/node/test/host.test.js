@@ -131,13 +131,12 @@ describe("the host", { concurrency: 4 }, () => {
     ).output(),
   );
 
-  test("becomes the pinfold command", { skip: !isNode }, async () => {
-    const { status, stdout } = require("node:child_process").spawnSync(
-      process.execPath,
-      [`${__dirname}/../bin/pinfold.js`, "run", "--", "sh", "-c", 'cat; echo "$0"; exit 7', "a b"],
-      { input: "", encoding: "utf8" },
-    );
-    assert.deepEqual([status, stdout], [7, "a b\n"]);
+  test("becomes the pinfold command, with its arguments as they are", { skip: !isNode }, () => {
+    const command = `exec "$0" "$1" run -- sh -c 'echo "$0"; readlink /proc/$1/exe; exit 7' "a $(printf '\\351')" $$`;
+    const argv = ["-c", command, process.execPath, `${__dirname}/../bin/pinfold.js`];
+    const { status, stdout } = require("node:child_process").spawnSync("sh", argv, { encoding: "latin1" });
+    assert.equal(status, 7);
+    assert.match(stdout, /^a \xe9\n.*\/pinfold\n$/);
   });
 
   test("lends its stdio, and its slow reader costs no output", async () => {

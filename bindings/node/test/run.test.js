@@ -106,6 +106,9 @@ describe("run", { concurrency: true }, () => {
   test("cwd takes a file URL", async () => {
     const dir = tempDir();
     assert.equal((await run(["pwd"], { cwd: pathToFileURL(dir), timeoutMs: Infinity })).stdout, `${dir}\n`);
+    await run(["mkdir", Buffer.from([0xe9])], { cwd: dir, check: true });
+    const { stdout } = await run(["pwd"], { cwd: new URL(`${pathToFileURL(dir)}/%E9`), encoding: "latin1" });
+    assert.equal(stdout, `${dir}/\xe9\n`);
   });
 
   test("bad options are named as the caller spells them, and start nothing", async () => {
