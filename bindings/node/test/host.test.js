@@ -198,7 +198,7 @@ describe("the host", { concurrency: 4 }, () => {
       async ({ Runner }, assert, { sleep }) => {
         const runner = new Runner();
         await runner.start("cat", { stdin: "pipe" }).then(() => {});
-        for (let count = 0; count < 3; count++) await sleep(10).then(globalThis.gc);
+        for (let count = 0; count < 3; count++) await sleep(10).then(() => globalThis.gc());
         const [job] = runner.jobs();
         await Promise.all([job.write("still"), job.closeStdin()]);
         assert.equal((await job.wait()).stdout, "still");
