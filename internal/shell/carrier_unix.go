@@ -20,21 +20,22 @@ const printDirectory = `{ [[ ${PWD-} == /* && $PWD -ef . ]] && \builtin printf '
 
 func findBash(env []string) string { return engine.FindBash(env) }
 
-// parked is where bash keeps the pipe to the host: clear of the numbers that scripts
+// parking is where bash keeps the pipe to the host: clear of the numbers that scripts
 // and bash itself pick, and under macOS's limit of 256.
-const parked = 237
+const parking = 237
 
 // carrier takes the script to one command's bash, and its report back, in memory.
 // Each system has one, with these methods. Those that return a string give bash code.
 type carrier struct {
-	// scriptFd and reportFd are the numbers that bash gets them by. It saves
-	// reportFd as savedFd while a redirection closes it.
-	scriptFd, reportFd, savedFd int
-	theirs                      []*os.File
-	ours                        *os.File
-	oursFd                      uintptr
-	report                      bytes.Buffer
-	read                        chan struct{}
+	// scriptFd and reportFd are the numbers that bash gets them by. It moves
+	// reportFd to parkedFd, by way of savedFd.
+	scriptFd, reportFd, savedFd, parkedFd int
+
+	theirs []*os.File
+	ours   *os.File
+	oursFd uintptr
+	report bytes.Buffer
+	read   chan struct{}
 }
 
 func newCarrier(spec *api.Spec) (*carrier, error) {
@@ -50,6 +51,11 @@ func newCarrier(spec *api.Spec) (*carrier, error) {
 	}
 	// Bash saves descriptors from 10 up, and the bootstrap's stderr comes first.
 	c.savedFd = freeAfter(freeAfter(max(9, c.reportFd)))
+	var limit syscall.Rlimit
+	if err := syscall.Getrlimit(syscall.RLIMIT_NOFILE, &limit); err != nil {
+		return nil, os.NewSyscallError("getrlimit", err)
+	}
+	c.parkedFd = int(min(parking, limit.Cur-1))
 
 	ours, theirs, err := os.Pipe()
 	if err != nil {
@@ -90,12 +96,12 @@ func (c *carrier) load() string { return fmt.Sprintf(loadFormat, c.scriptFd) }
 // open is the script's first line. Bash can't set close-on-exec, but a saved
 // descriptor has it, and so has a copy of that one.
 func (c *carrier) open() string {
-	return fmt.Sprintf(`{ exec %d>&%d;} %d>&-;exec %[3]d>&- %d<&-`, parked, c.savedFd, c.reportFd, c.scriptFd)
+	return fmt.Sprintf(`{ exec %d>&%d;} %d>&-;exec %[3]d>&- %d<&-`, c.parkedFd, c.savedFd, c.reportFd, c.scriptFd)
 }
 
 // deliver runs a command with its output going to the host. The command must not fail.
 func (c *carrier) deliver(command string) string {
-	return fmt.Sprintf("%s >&%d%s", command, parked, c.orReopen(command))
+	return fmt.Sprintf("%s >&%d%s", command, c.parkedFd, c.orReopen(command))
 }
 
 // launched is called once the job has its own copies of the files.

@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"maps"
 	"path/filepath"
+	"slices"
 	"strings"
 
 	"github.com/pinfold-dev/pinfold/core/api"
@@ -28,7 +29,11 @@ func (c *command) prepare(spec *api.Spec, call *engine.Call, bash string, state 
 		return err
 	}
 	state = withholdStartUp(spec, call.Host, state)
-	c.script = script{command: spec.Command, state: state, hazards: findHazards(spec.Command, state), oneByOne: c.from.oneByOne, carrier: carrier}
+	reach := findReach(spec.Command, state)
+	c.script = script{
+		command: spec.Command, state: reach.narrow(state), reach: reach, hazards: findHazards(reach, state),
+		oneByOne: c.from.oneByOne, carrier: carrier,
+	}
 	if err := carrier.send(spec, c.script.text()); err != nil {
 		carrier.close()
 		return fmt.Errorf("cannot pass on the Shell's state: %w", err)
@@ -104,13 +109,16 @@ func (c *command) keepState(result *api.Result, text []byte) error {
 		return errors.New("bash was replaced by exec, or ended without handing them back")
 	}
 	change := c.changeIn(report)
+	if c.from.oneByOne || slices.Contains(report.unrestored, "") {
+		// One command that reads them all, one by one, finds those that are unreadable.
+		c.memory.setOneByOne(!c.from.oneByOne || !c.script.reach.all)
+	}
 	for _, name := range report.unrestored {
 		if name != "" {
 			result.Notes = append(result.Notes, fmt.Sprintf("bash could not read back the function %.80s, so define it again", name))
 			continue
 		}
-		// The next command finds out which it is. Until then none counts as removed.
-		c.memory.distrustBulk()
+		// Until it is known which, none counts as removed.
 		maps.DeleteFunc(change.items, func(k key, it item) bool { return k.kind == function && it == item{} })
 		result.Notes = append(result.Notes, "this command lacked some of the shell's functions, since bash could not read one back; the next has the others")
 	}

@@ -134,7 +134,7 @@ func (r *record) addAliases(text string) (err error) {
 		name, text, _ = strings.Cut(text, "=")
 		if value, text, err = unquote(text, "\n"); err == nil {
 			text = strings.TrimPrefix(text, "\n")
-			err = r.add(key{alias, name}, item{code: `\builtin alias -- ` + quote(name+"="+value)})
+			err = r.add(key{alias, name}, item{code: `\builtin alias -- ` + quote(name+"="+value), value: value})
 		}
 	}
 	return err

@@ -39,12 +39,12 @@ func FuzzReport(f *testing.F) {
 			if key.kind != function {
 				code = it.code
 			}
-			for _, part := range outsideQuotes(code) {
+			for _, part := range outsideQuotes(strings.ReplaceAll(code, `'$'\r''`, "")) {
 				require.False(t, strings.ContainsAny(part, "$`\"&|<*?~#"), "%q", code)
 			}
 			require.NotContains(t, it.code+it.value, "\x00")
 		}
-		findHazards(text, report.end.items)
+		findHazards(findReach(text, report.end.items), report.end.items)
 	})
 }
 

@@ -19,10 +19,11 @@ type hazards struct {
 	verbose bool
 }
 
-func findHazards(command string, state items) hazards {
-	s := search{state: state, seen: map[key]bool{}}
-	s.verbose = state[key{setOption, "verbose"}].code != ""
-	s.scan(command)
+func findHazards(r reach, state items) hazards {
+	s := search{hazards: hazards{traps: r.cut, verbose: state[key{setOption, "verbose"}].code != ""}}
+	for i, text := range r.texts {
+		s.scan(text, i == 0)
+	}
 	// In POSIX mode the builtin comes before a function of its name.
 	posix := s.posix || state[key{setOption, "posix"}].code != ""
 	s.bypass = s.bypass || s.traps && (posix || state[key{function, "trap"}].code != "")
@@ -32,11 +33,9 @@ func findHazards(command string, state items) hazards {
 type search struct {
 	hazards
 	posix bool
-	state items
-	seen  map[key]bool
 }
 
-func (s *search) scan(code string) {
+func (s *search) scan(code string, isCommand bool) {
 	for prefixed, words := range commandsIn(code) {
 		has := func(word string) bool { return slices.Contains(words[1:], word) }
 		switch name := words[0]; name {
@@ -52,16 +51,7 @@ func (s *search) scan(code string) {
 			s.bypass = s.bypass || has("noexec") || name == "set" && hasFlag(words, "n")
 			s.verbose = s.verbose || has("verbose") || name == "set" && hasFlag(words, "v")
 		default:
-			s.traps = s.traps || name[0] == '$'
-		}
-		for _, called := range []key{{function, words[0]}, {alias, words[0]}} {
-			if it := s.state[called]; it.code != "" && !s.seen[called] && !s.traps {
-				s.seen[called] = true
-				if called.kind == alias {
-					_, it.code, _ = strings.Cut(it.code, "=")
-				}
-				s.scan(it.code)
-			}
+			s.traps = s.traps || isCommand && name[0] == '$'
 		}
 	}
 	if s.traps {
@@ -89,7 +79,7 @@ func commandsIn(code string) iter.Seq2[bool, []string] {
 					words = append(words, word)
 				case word == "builtin" || word == "command":
 					prefixed = true
-				case !precedesCommand(word):
+				case !isKeyword(word) && !strings.ContainsAny(word, "=<>"):
 					words = append(words, word)
 				}
 			}
@@ -108,12 +98,12 @@ func isSeparator(c rune) bool {
 	return false
 }
 
-func precedesCommand(word string) bool {
+func isKeyword(word string) bool {
 	switch word {
 	case "!", "if", "then", "elif", "else", "while", "until", "do", "time":
 		return true
 	}
-	return strings.ContainsAny(word, "=<>")
+	return false
 }
 
 // exportedByName lists the variables that the command's text exports with the value

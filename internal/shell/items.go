@@ -30,7 +30,7 @@ type item struct {
 	code string
 	// marks follows the code of all functions, to export one or make it readonly.
 	marks string
-	// value is what programs find in their environment, if it is exported.
+	// value is an alias's text, or what programs find in their environment if it is exported.
 	value    string
 	exported bool
 }
@@ -77,6 +77,15 @@ func (state items) size() (bytes int) {
 		bytes += len(key.name) + len(it.code) + len(it.marks)
 	}
 	return bytes
+}
+
+func (state items) has(kind kind) bool {
+	for key := range state {
+		if key.kind == kind {
+			return true
+		}
+	}
+	return false
 }
 
 // sorted lists the keys of one kind.

@@ -58,10 +58,10 @@ func (m *memory) goHome(gone string) {
 	}
 }
 
-func (m *memory) distrustBulk() {
+func (m *memory) setOneByOne(on bool) {
 	m.mu.Lock()
 	defer m.mu.Unlock()
-	m.oneByOne = true
+	m.oneByOne = on
 }
 
 // change is what one command did to the state.

@@ -25,15 +25,12 @@ var pieces = sync.OnceValue(func() map[string]string {
 	return pieces
 })
 
-// bulkBytes is the size from which functions are read in one go. That takes a
-// fifth less time, but their error messages then name the file that they came by.
-const bulkBytes = 64 << 10
-
 // script is what a command's bash reads first: it reports how bash started, restores
 // the state, and sets the trap that saves it again.
 type script struct {
 	command string
 	state   items
+	reach   reach
 	hazards hazards
 	// oneByOne keeps a function that bash can't read back from taking others with it.
 	oneByOne bool
@@ -102,25 +99,24 @@ func (s *script) names(kind kind) string {
 	return names.String()
 }
 
-// restoreFunctions returns those that are to be read in bulk.
+// restoreFunctions returns those that are to be read in bulk, which takes half the
+// time. Their error messages name the script's file, so those that the command names aren't.
 func (s *script) restoreFunctions(first, then *code) (bulk []key) {
-	keys, size := s.state.sorted(function), 0
+	keys := s.state.sorted(function)
 	if len(keys) == 0 {
 		return nil
 	}
-	for _, key := range keys {
-		size += len(s.state[key].code)
-	}
 	// A function may have been defined under extglob, whatever the option is now.
 	first.add(`\builtin shopt -s extglob;\builtin unset -f --`, s.names(function))
-	if size >= bulkBytes && !s.oneByOne {
-		bulk = keys
-		then.add(`[[ $? == 0 ]]||{ `, s.tell("!"), ";}")
-	}
+	then.add(`[[ $? == 0 ]]||{ `, s.tell("!"), ";}")
 	for _, key := range keys {
 		it := s.state[key]
-		if it.code != "" && bulk == nil {
+		switch {
+		case it.code == "":
+		case s.oneByOne || s.reach.named[key]:
 			then.add(`\builtin eval -- `, quote(it.code), "||{ ", s.tell("!"+key.name), ";}")
+		default:
+			bulk = append(bulk, key)
 		}
 		if it.marks != "" {
 			then.add(it.marks)

@@ -110,7 +110,7 @@ func (s *Shell) shape(spec *api.Spec, call *engine.Call) (finish func(*api.Resul
 	}
 	bash := s.bash
 	if own := call.Given.Shell; spec.Argv != nil || own != "" && !isBash(own) {
-		setEnv(spec, state.environment())
+		setEnv(spec, forHost(s.bash, state.environment()))
 		return nil, nil
 	} else if own != "" {
 		if bash, err = locate(own, call.Host); err != nil {

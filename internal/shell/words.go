@@ -8,8 +8,10 @@ import (
 
 var errMalformed = errors.New("it is not in bash's form")
 
-// quote makes one word that bash reads as text, in any locale.
-func quote(text string) string { return "'" + strings.ReplaceAll(text, "'", `'\''`) + "'" }
+// quote makes one word that bash reads as text, in any locale. Git Bash drops a raw CR.
+func quote(text string) string {
+	return "'" + strings.ReplaceAll(strings.ReplaceAll(text, "'", `'\''`), "\r", `'$'\r''`) + "'"
+}
 
 // isName says whether bash takes this for a variable's name.
 func isName(name string) bool {

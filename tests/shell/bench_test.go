@@ -16,8 +16,8 @@ import (
 	"github.com/pinfold-dev/pinfold/core"
 )
 
-// BenchmarkCommand takes turns between a Shell's command and a plain job whose bash
-// reads the same functions once. It reports the fastest tenth of each.
+// BenchmarkCommand takes turns between a Shell's short command, one that needs all its
+// functions, and a plain job whose bash reads those once. It reports the fastest tenth of each.
 func BenchmarkCommand(b *testing.B) {
 	const function = "f%d() {\n  local name=$1 word\n  for word in \"$@\"; do\n    case $word in\n      -*) echo \"option ${word#-}\" >&2 ;;\n" +
 		"      *) [[ -e $word ]] && printf '%%s\\n' \"$name: $word\" || return 1 ;;\n    esac\n  done\n}\n"
@@ -35,7 +35,7 @@ func BenchmarkCommand(b *testing.B) {
 			_, err = s.Run(b.Context(), core.Spec{Command: ". " + file})
 			require.NoError(b, err)
 
-			var inShell, once []time.Duration
+			var short, all, once []time.Duration
 			timed := func(result *core.Result, err error) time.Time {
 				require.NoError(b, err)
 				require.True(b, result.OK() && result.Notes == nil)
@@ -43,11 +43,12 @@ func BenchmarkCommand(b *testing.B) {
 			}
 			for b.Loop() {
 				start := time.Now()
-				middle := timed(s.Run(b.Context(), core.Spec{Command: "echo hi"}))
-				end := timed(core.Run(b.Context(), core.Spec{Command: ". " + file + "; echo hi"}))
-				inShell, once = append(inShell, middle.Sub(start)), append(once, end.Sub(middle))
+				first := timed(s.Run(b.Context(), core.Spec{Command: "echo hi"}))
+				second := timed(s.Run(b.Context(), core.Spec{Command: "type echo"}))
+				third := timed(core.Run(b.Context(), core.Spec{Command: ". " + file + "; echo hi"}))
+				short, all, once = append(short, first.Sub(start)), append(all, second.Sub(first)), append(once, third.Sub(second))
 			}
-			for unit, times := range map[string][]time.Duration{"ms/shell": inShell, "ms/once": once} {
+			for unit, times := range map[string][]time.Duration{"ms/short": short, "ms/all": all, "ms/once": once} {
 				slices.Sort(times)
 				b.ReportMetric(times[len(times)/10].Seconds()*1000, unit)
 			}

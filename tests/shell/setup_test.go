@@ -6,6 +6,7 @@ import (
 	"cmp"
 	"os"
 	"path/filepath"
+	"runtime"
 	"testing"
 	"time"
 
@@ -18,6 +19,9 @@ import (
 // installed is the path of something that .ci/setup/shell.sh installs.
 func installed(t *testing.T, parts ...string) string {
 	t.Helper()
+	if runtime.GOOS != "linux" {
+		t.Skip("it is installed only on Linux")
+	}
 	tools := cmp.Or(os.Getenv("PINFOLD_TOOLS"), filepath.Join(os.Getenv("HOME"), ".cache", "pinfold-tools"))
 	path := filepath.Join(tools, "shell", filepath.Join(parts...))
 	if _, err := os.Stat(path); err != nil {

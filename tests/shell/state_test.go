@@ -211,12 +211,27 @@ func TestBashCompletionsFunctionsLast(t *testing.T) {
 
 // Bash prints the redirection last, which makes a reserved word of the command's name.
 func TestAnUnreadableFunctionCostsOnlyItself(t *testing.T) {
-	for _, padding := range []int{1, 100_000} {
-		s := open(t, core.Spec{})
-		s.out(`X=1; m() { >/dev/null then; }; z() { echo z; : ` + strings.Repeat("x", padding) + `; }`)
-		assert.Contains(t, s.run(":").Render()+s.run(":").Render(), "could not read back the function m")
-		assert.Equal(t, "z\n1\n", s.out("z; echo $X"))
+	s := open(t, core.Spec{})
+	s.out(`X=1; m() { >/dev/null then; }; z() { echo z; }`)
+	assert.Contains(t, s.run("declare -F").Render(), "lacked some")
+	assert.Contains(t, s.run("declare -F").Render(), "could not read back the function m")
+	assert.Equal(t, "z\n1\n", s.out("f=z; $f; echo $X"))
+}
+
+// Only the functions that a command can reach are restored.
+func TestEveryWayToAFunctionFindsIt(t *testing.T) {
+	s := open(t, core.Spec{})
+	s.out(`fn1() { echo found; }; via() { fn1; }; by() { "$1"1; }; alias al='fn$N'; N=1 F=fn1; touch fn1; echo fn1 >file`)
+	for _, command := range []string{
+		`via`, `by fn`, `al`, `$F`, `"$F"`, `fn$N`, `fn${N}`, `f\n1`, `f'n'1`, "fn\\\n1", `fn?`, `fn[1]`, `fn{1,}`, `fn{1..1}`, `$'fn\x31'`,
+		`X="a b" $F`, `X=a\ b $F`, `X=$(:) $F`, `X=(a) $F`, `2>&1 $F`, `< file $F`, `X=1< file $F`, `fn1<file`, `! $F`, `time -p $F`, `if $F; then :; fi`,
+		`echo $($F)`, "echo `$F`", "cat <<E\n$($F)\nE", `case a in a) $F;; esac`, `for i in 1; do $F; done`, `$(cat file)`, "`cat file`",
+		`eval "$F"`, `. ./file`, `trap "$F" EXIT`, `type "$F"`, `declare -f`, `set`, `set >&1`, `export -f "$F"; bash -c "$F"; export -nf "$F"`,
+	} {
+		assert.Regexp(t, `(?m)(^|echo )found$`, s.out(command), command)
 	}
+	assert.Contains(t, s.out("fn2() { :; }; via() { no-such-program; }")+s.out("via"), "environment: line")
+	assert.Equal(t, "by\nfn1\nfn2\nvia\n", s.out("compgen -A function"))
 }
 
 func TestLargeTexts(t *testing.T) {
