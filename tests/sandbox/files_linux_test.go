@@ -164,7 +164,7 @@ func TestProtectAndHideInAWritableTree(t *testing.T) {
 		b.denies("write", "file")
 
 		require.NoError(w, os.Remove("file"))
-		_, err := b.Runner.Run(w.Context(), core.Spec{Command: "touch file"})
+		_, err := b.Run(w.Context(), core.Spec{Command: "touch file"})
 		require.ErrorContains(w, err, "protect names "+w.project+"/file, which doesn't exist")
 	})
 }
@@ -277,10 +277,10 @@ func TestTreesInTmpShowThrough(t *testing.T) {
 		b.denies("write", dir+"/work/file")
 		b.decides(!w.Namespaces, "read", dir+"/other/file")
 		if w.Namespaces {
-			_, err := b.Runner.Run(w.Context(), core.Spec{Command: "true", Cwd: dir + "/other"})
+			_, err := b.Run(w.Context(), core.Spec{Command: "true", Cwd: dir + "/other"})
 			require.ErrorContains(w, err, "the sandbox doesn't show it")
 			require.NoError(w, os.Chmod(dir+"/other/file", 0o755))
-			_, err = b.Runner.Run(w.Context(), core.Spec{Argv: []string{dir + "/other/file"}})
+			_, err = b.Run(w.Context(), core.Spec{Argv: []string{dir + "/other/file"}})
 			require.ErrorContains(w, err, "the sandbox hides it")
 			b.sh("mv $1 /tmp/moved", filepath.Dir(dir))
 			b.sh("cat file > out/again")
@@ -313,7 +313,7 @@ func TestGivenFiles(t *testing.T) {
 		b.denies("write", log.Name())
 
 		if folder, _ := os.Open("."); w.Namespaces {
-			_, err = b.Runner.Run(w.Context(), core.Spec{Command: "true", Files: map[int]*os.File{3: folder}})
+			_, err = b.Run(w.Context(), core.Spec{Command: "true", Files: map[int]*os.File{3: folder}})
 			require.ErrorIs(w, err, core.ErrUnsupported)
 		}
 	})

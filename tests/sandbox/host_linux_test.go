@@ -80,10 +80,10 @@ func TestAJobCanOnlyTighten(t *testing.T) {
 			{Off: true}, {Write: []string{w.root}}, {Write: []string{"../data"}}, {Read: []string{w.outside}},
 			{Read: []string{w.home + "/.ssh"}}, {UnixSockets: new(true)},
 		} {
-			_, err := b.Runner.Run(w.Context(), core.Spec{Command: "touch ran", Sandbox: &looser})
+			_, err := b.Run(w.Context(), core.Spec{Command: "touch ran", Sandbox: &looser})
 			require.ErrorContains(w, err, "loosen")
 		}
-		_, err := w.open(core.Sandbox{}).Runner.Run(w.Context(), core.Spec{Command: "touch ran", Sandbox: &core.Sandbox{Network: new(true)}})
+		_, err := w.open(core.Sandbox{}).Run(w.Context(), core.Spec{Command: "touch ran", Sandbox: &core.Sandbox{Network: new(true)}})
 		require.ErrorContains(w, err, "loosen")
 		require.NoFileExists(w, "ran")
 
@@ -134,7 +134,7 @@ func TestNamespacesAreNoWayOutForTheHost(t *testing.T) {
 		require.NoError(w, unix.MountSetattr(unix.AT_FDCWD, w.root+"/jail", unix.AT_RECURSIVE, &unix.MountAttr{Attr_set: unix.MOUNT_ATTR_RDONLY}))
 		b.allows("write", w.project+"/file")
 		require.NoError(w, unix.Chroot(w.root+"/jail"))
-		result, err := b.Runner.Run(w.Context(), core.Spec{Argv: []string{"touch", w.project + "/escaped"}, Cwd: w.project})
+		result, err := b.Run(w.Context(), core.Spec{Argv: []string{"touch", w.project + "/escaped"}, Cwd: w.project})
 		require.True(w, err != nil || !result.OK())
 		require.NoFileExists(w, w.project+"/escaped")
 	})
@@ -208,7 +208,7 @@ func TestManyAtOnceLeaveNoDescriptors(t *testing.T) {
 					spec := core.Spec{Command: fmt.Sprint("touch $TMPDIR/", i), Sandbox: &core.Sandbox{Write: []string{}}}
 					for _, run := range []func() (*core.Result, error){
 						func() (*core.Result, error) { return core.Run(w.Context(), spec) },
-						func() (*core.Result, error) { return shared.Runner.Run(w.Context(), spec) },
+						func() (*core.Result, error) { return shared.Run(w.Context(), spec) },
 					} {
 						if result, err := run(); assert.NoError(w, err) {
 							assert.True(w, result.OK(), result.Render())

@@ -95,7 +95,7 @@ func (b *box) run(argv ...string) *core.Result {
 	b.Helper()
 	spec := b.job
 	spec.Argv = argv
-	result, err := b.Runner.Run(b.Context(), spec)
+	result, err := b.Run(b.Context(), spec)
 	require.NoError(b, err)
 	return result
 }

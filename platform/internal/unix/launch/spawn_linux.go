@@ -30,7 +30,7 @@ type request struct {
 	words   *uintptr
 	failure *failure
 	// blocked is every signal, and mask is where the thread's own mask waits meanwhile.
-	blocked, mask uint64
+	blocked, mask uint64 //nolint:unused // the assembly uses it
 	pidfd         int32
 	// shared is set by the child, so we see it only if the child had our memory.
 	shared uint32

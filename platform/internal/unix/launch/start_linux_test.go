@@ -1,6 +1,7 @@
 package launch
 
 import (
+	"errors"
 	"fmt"
 	"io"
 	"math/rand/v2"
@@ -13,6 +14,7 @@ import (
 	"sync"
 	"syscall"
 	"testing"
+	"time"
 
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
@@ -187,6 +189,9 @@ func TestRunSharesDescriptorsAndPassesResultsOn(t *testing.T) {
 	_, err := unix.Write(s.Result(second), []byte("ours"))
 	require.NoError(t, err)
 	require.NoError(t, unix.Close(s.Result(second)))
+	require.Eventually(t, func() bool {
+		return errors.Is(unix.Waitid(unix.P_ALL, 0, nil, unix.WEXITED|unix.WNOHANG|unix.WNOWAIT|unix.WALL, nil), unix.ECHILD)
+	}, 10*time.Second, time.Millisecond)
 }
 
 func BenchmarkStart(b *testing.B) {
