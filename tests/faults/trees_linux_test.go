@@ -149,7 +149,7 @@ func TestGVisor(t *testing.T) {
 		servesATerminal(t)
 		return
 	}
-	t.Parallel()
+	// Not beside the others: gVisor is slow, and starved it can't catch the hopper within the kill's budget.
 	pidns.NeedsRoot(t)
 	home, _ := os.UserHomeDir()
 	tools := os.Getenv("PINFOLD_TOOLS")
