@@ -42,6 +42,7 @@ type Job struct {
 	spillPath           string
 	sandbox, ownSandbox *platform.Sandbox
 	finish              func(*api.Result)
+	rename              func(command string) string
 
 	// started guards pid and startErr. done is closed when the command has its
 	// result, and gone when what it kept has ended too.

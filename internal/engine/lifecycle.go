@@ -87,7 +87,7 @@ func (j *Job) prepare(call *Call, stdin text.Encoder) (_ *platform.Command, err 
 		if err != nil {
 			return nil, err
 		}
-		j.finish = finish
+		j.finish, j.rename = finish, call.Rename
 	}
 	command := newCommand(spec, call, j.called)
 	command.Sandbox = j.sandbox

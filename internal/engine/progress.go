@@ -15,6 +15,7 @@ const (
 	defaultProgressWait = 10 * time.Second
 	// No event says that a process has begun to wait, so Progress looks, less often as time passes.
 	firstLook, longestLook = 500 * time.Microsecond, 10 * time.Millisecond
+	lookShare, longestRest = 30, 200 * time.Millisecond
 	// quietMoment stands in for a prompt where the system can't tell.
 	quietMoment = 300 * time.Millisecond
 )
@@ -78,8 +79,9 @@ func (j *Job) awaitProgress(ctx context.Context, wait time.Duration) api.State {
 	}
 	seen, quietSince := j.log.Total(), time.Now()
 	for pause := firstLook; ; pause = min(pause+pause/4, longestLook) {
+		began := time.Now()
 		if total := j.log.Total(); total != seen {
-			seen, quietSince = total, time.Now()
+			seen, quietSince = total, began
 		}
 		switch j.waiting(ctx) {
 		case platform.WaitingForInput:
@@ -89,12 +91,18 @@ func (j *Job) awaitProgress(ctx context.Context, wait time.Duration) api.State {
 				return api.Running
 			}
 		}
-		select {
-		case <-time.After(pause):
-		case <-end:
-			return api.Running
-		case <-ctx.Done():
-			return api.Running
+		// A look at many processes is dear, so it gets a small share of the time, unless they print.
+		for rest := min(lookShare*time.Since(began), longestRest); ; rest -= pause {
+			select {
+			case <-time.After(pause):
+			case <-end:
+				return api.Running
+			case <-ctx.Done():
+				return api.Running
+			}
+			if rest <= pause || pause < longestLook || j.log.Total() != seen {
+				break
+			}
 		}
 	}
 }
@@ -123,5 +131,9 @@ func (j *Job) Processes() ([]platform.Member, error) {
 	if err := j.AwaitStart(); err != nil || Happened(j.gone) {
 		return nil, err
 	}
-	return j.process.Members()
+	members, err := j.process.Members()
+	for i := 0; j.rename != nil && i < len(members); i++ {
+		members[i].Command = j.rename(members[i].Command)
+	}
+	return members, err
 }

@@ -19,6 +19,9 @@ func (j *Job) newResult(report platform.Report) *api.Result {
 		Cleanup: report.Cleanup, Leftovers: report.Leftovers, Usage: report.Usage,
 		Outlived: report.Outlived || report.Outcome == api.Exited || report.Outcome == api.Signaled || report.Outcome == api.Lost,
 	}
+	for i := 0; j.rename != nil && i < len(r.Leftovers); i++ {
+		r.Leftovers[i].Command = j.rename(r.Leftovers[i].Command)
+	}
 	if report.Exited {
 		r.ExitCode = report.ExitCode
 	}

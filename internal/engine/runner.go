@@ -66,6 +66,8 @@ type Call struct {
 	OriginalEnv []string
 	// Launched is Release for a Layer to set.
 	Launched func()
+	// Rename, if a Layer sets it, gives the command line to show for a process of the job.
+	Rename func(command string) string
 }
 
 func (c *Call) release() {

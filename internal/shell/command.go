@@ -40,6 +40,14 @@ func (c *command) prepare(spec *api.Spec, call *engine.Call, bash string, state 
 	}
 	spec.Command, spec.Shell, spec.Argv = "", "", []string{bash, "--norc", "-c", c.script.bootstrap()}
 	call.Launched = carrier.launched
+	// That argv, which subshells have too, would tell a reader nothing.
+	telltale := "--norc -c { " + carrier.load()
+	call.Rename = func(command string) string {
+		if strings.Contains(command, telltale) {
+			return "bash"
+		}
+		return command
+	}
 	return nil
 }
 
@@ -80,12 +88,6 @@ func (c *command) finish(result *api.Result) {
 	if err := c.keepState(result, text); err != nil {
 		result.Notes = append(result.Notes, fmt.Sprintf(
 			"the shell's state (directory, variables, functions) is as it was before this command, whose changes were not kept: %v", err))
-	}
-	// A subshell has the argv of its bash, which would tell a reader nothing.
-	for i, leftover := range result.Leftovers {
-		if strings.Contains(leftover.Command, "--norc -c { "+c.script.carrier.load()) {
-			result.Leftovers[i].Command = "bash (a subshell)"
-		}
 	}
 }
 

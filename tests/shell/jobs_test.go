@@ -36,7 +36,7 @@ func TestAServerOutlivesATimeoutAndEndsAtClose(t *testing.T) {
 	token := procs.NewToken(t)
 	s := open(t, core.Spec{Env: map[string]*string{procs.Variable: new(token.String())}})
 	assert.Equal(t, core.Kept, s.run("nohup sleep 50 >/dev/null 2>&1 & server=$!").Cleanup)
-	assert.Contains(t, s.run("(sleep 50; :) &").Render(), "bash (a subshell)")
+	assert.Contains(t, s.run("(sleep 50; :) &").Render(), "bash")
 	assert.Equal(t, core.TimedOut, s.runSpec(core.Spec{Command: "sleep 50", Timeout: new(50 * time.Millisecond)}).Outcome)
 	assert.Equal(t, "alive\n", s.out("kill -0 $server && echo alive"))
 	require.NoError(t, s.Close())
