@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-from itertools import chain
 from operator import attrgetter
 
 from ._blocking import refuse_coroutine_function, request
@@ -17,7 +16,7 @@ from ._handle import (
     wait_for_members,
     write_request,
 )
-from ._live import Callbacks, Pieces, call_callbacks, has_other_reader, in_callback
+from ._live import Callbacks, call_callbacks, has_other_reader, in_callback, iterate
 from ._views import to_match, to_output, to_processes, to_screen
 from ._wire import dump_given, error_kind, unwrap
 
@@ -134,11 +133,11 @@ class Job(BaseJob):
 
     def __iter__(self) -> Iterator[Chunk]:
         """Iterate over the live output, from where the last iteration left off."""
-        return chain.from_iterable(map(Piece.chunks, Pieces(self, self._handle.live_feed())))
+        return iterate(self, self._handle.live_feed(), Piece.chunks)
 
     def output(self) -> Iterator[Any]:
         """Iterate as `for chunk in job` does, but over the data alone, which is faster."""
-        return chain.from_iterable(map(attrgetter("items"), Pieces(self, self._handle.live_feed())))
+        return iterate(self, self._handle.live_feed(), attrgetter("items"))
 
     def __enter__(self) -> Self:
         return self

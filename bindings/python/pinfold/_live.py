@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+from functools import partial
+from itertools import chain, repeat
 from threading import current_thread, get_ident, local
 
 from ._blocking import request
@@ -13,6 +15,9 @@ from ._wire import error_kind, unwrap
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
+    from collections.abc import Callable, Iterable, Iterator
+    from typing import Any, NoReturn
+
     from ._feed import Feed, Piece
     from ._handle import Handle
 
@@ -30,24 +35,40 @@ def _piece_after(feed: Feed, last: Piece | None) -> Piece | None:
     return feed.piece
 
 
-class Pieces:
-    """An iteration. A generator would run bytecode as it is dropped, and could swallow Ctrl-C."""
-
-    def __init__(self, job: object, feed: Feed) -> None:
+class _Iteration:
+    def __init__(self, job: object, feed: Feed, items_of: Callable[[Piece], Iterator[Any]]) -> None:
         self._job = job  # Keeps the job's output from being discarded.
         self._feed = feed
         self._presence = feed.begin_iteration()
+        self._items_of = items_of
         self._last: Piece | None = None
+        self._is_fetching = False
+        #: None at the end.
+        self.items: Iterable[Any] | None = ()
 
-    def __iter__(self) -> Pieces:
-        return self
+    def fetch(self) -> NoReturn:
+        if self._is_fetching:
+            raise ValueError("this iterator is in use: give each thread its own")
+        try:
+            self._is_fetching = True
+            self._presence.reader = current_thread()
+            piece = _piece_after(self._feed, self._last)
+            self._last, self.items = piece, self._items_of(piece) if piece else None
+        finally:
+            self._is_fetching = False
+        raise StopIteration
 
-    def __next__(self) -> Piece:
-        self._presence.reader = current_thread()
-        if (piece := _piece_after(self._feed, self._last)) is None:
-            raise StopIteration
-        self._last = piece
-        return piece
+
+def iterate(job: object, feed: Feed, items_of: Callable[[Piece], Iterator[Any]]) -> Iterator[Any]:
+    """Chain a piece's items, a fetch that yields nothing, the next piece's items, and so on.
+
+    No bytecode runs for an item. A generator would be finished by Ctrl-C, and could
+    swallow it as it is dropped, but a chain goes on after an exception in a part.
+    """
+    iteration = _Iteration(job, feed, items_of)
+    items = iter(partial(getattr, iteration, "items"), None)
+    fetch = map(_Iteration.fetch, repeat(iteration))
+    return chain.from_iterable(chain.from_iterable(zip(items, repeat(fetch))))
 
 
 def has_other_reader(feed: Feed | None) -> bool:

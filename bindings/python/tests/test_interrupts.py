@@ -214,7 +214,9 @@ def test_signal_at_any_step_of_an_iteration_loses_and_repeats_nothing(handler_re
                 lines.extend(one_line)
                 sys.setprofile(None)
             except KeyboardInterrupt:
-                lines.extend(itertools.islice(job.output(), len(sent) - len(lines)))
+                again = iteration if step % 2 else job.output()
+                lines.extend(itertools.islice(again, len(sent) - len(lines)))
+                del again
             del iteration
             assert lines == sent, step
     assert len(handled) > 10
