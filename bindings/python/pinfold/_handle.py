@@ -111,6 +111,7 @@ class BaseJob:
             posts += [("job.discard", handle.live.members)] if handle.live else []
             self._on_drop = [Finalizer(handle.session.post_later(*post)) for post in posts]
         key = handle.session, self.id
+        # Unlike a WeakValueDictionary's, this callback runs no bytecode.
         scope.jobs[key] = ref(self, partial(scope.jobs.pop, key))
         scope.note_job()
 
@@ -129,14 +130,11 @@ class BaseJob:
     def command(self) -> str | list[str]:
         """The string or the arguments that it was started with."""
         launch, facts = self._handle.launch, self._handle.facts
-        if launch is None:
-            return (
-                list(map(to_os_text, facts["argv"]))
-                if facts.get("argv")
-                else to_os_text(facts["command"])
-            )
-        is_string = isinstance(launch.command, (str, bytes))
-        return os.fsdecode(launch.command) if is_string else list(map(os.fsdecode, launch.command))
+        if launch is not None:
+            given, to_str = launch.command, os.fsdecode
+        else:
+            given, to_str = facts.get("argv") or facts["command"], to_os_text  # type: ignore[assignment]
+        return list(map(to_str, given)) if isinstance(given, (list, tuple)) else to_str(given)
 
     def __repr__(self) -> str:
         package = type(self).__module__.rpartition(".")[0]
