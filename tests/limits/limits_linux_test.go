@@ -93,13 +93,15 @@ func TestMemoryWithinTheLimit(t *testing.T) {
 	for name, program := range map[string]string{
 		"shared pages":             `b = take(100); forks(8, lambda: hold(2, .3)); wait_all()`,
 		"sharers that come and go": `b = take(100); [(forks(4, lambda: hold(2, .01)), wait_all()) for _ in range(10)]`,
-		"vfork":                    `b = take(100); [os.waitpid(os.posix_spawn("/bin/true", ["true"], {}), 0) for _ in range(500)]`,
-		"one after another":        `[(forks(1, lambda: hold(100, .03)), wait_all()) for _ in range(4)]`,
-		"untouched address space":  `m = mmap.mmap(-1, 4 << 30, mmap.MAP_PRIVATE); time.sleep(.1)`,
-		"a mapped file":            `f = open("` + file + `"); m = mmap.mmap(f.fileno(), 0, prot=mmap.PROT_READ); m[::4096]; time.sleep(.1)`,
+		"a vfork that is slow to exec": `
+os.mkfifo("gate"); subprocess.Popen("sleep .4; : >gate", shell=True); b = take(100)
+os.posix_spawn("/bin/true", ["true"], {}, file_actions=[(os.POSIX_SPAWN_OPEN, 0, "gate", os.O_RDONLY, 0)]); wait_all()`,
+		"one after another":       `[(forks(1, lambda: hold(100, .03)), wait_all()) for _ in range(4)]`,
+		"untouched address space": `m = mmap.mmap(-1, 4 << 30, mmap.MAP_PRIVATE); time.sleep(.1)`,
+		"a mapped file":           `f = open("` + file + `"); m = mmap.mmap(f.fileno(), 0, prot=mmap.PROT_READ); m[::4096]; time.sleep(.1)`,
 	} {
 		t.Run(name, func(t *testing.T) {
-			require.NoError(t, ends(t, core.Exited, core.Spec{Argv: python(t, program), MaxMemoryBytes: new(150 * mib)}).Err())
+			require.NoError(t, ends(t, core.Exited, core.Spec{Argv: python(t, program), Cwd: t.TempDir(), MaxMemoryBytes: new(150 * mib)}).Err())
 		})
 	}
 }

@@ -93,6 +93,17 @@ func TestOnlyTheForegroundWaits(t *testing.T) {
 	require.Equal(t, core.Running, s.progress(150*time.Millisecond).State)
 }
 
+func TestInputThatWasNotTakenIsNoWait(t *testing.T) {
+	t.Parallel()
+	const program = `e = select.epoll(); e.register(0, select.EPOLLIN | select.EPOLLET); ready()
+while True: e.poll()`
+	onBoth(t, "edge", program, func(s session) {
+		s.prompts("ready>")
+		s.types("x\n")
+		require.Equal(s.t, core.Running, s.progress(150*time.Millisecond).State)
+	})
+}
+
 func TestNoTurnEndsBeforeItsAnswer(t *testing.T) {
 	t.Parallel()
 	onBoth(t, "echo", `while True: print("got", input("> "), flush=True)`, func(s session) {
