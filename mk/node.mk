@@ -22,6 +22,7 @@ $(NODE_MODULES): bindings/node/package-lock.json
 	cd bindings/node && npm ci --ignore-scripts --no-audit --no-fund --loglevel=error
 
 .PHONY: test-node lint-node
+# Over both transports, in each runtime that is installed. NODE_RUNS="node bun1.3" picks some.
 test-node: all $(NODE_MODULES)
 	$(NODE) bindings/node/test/runtimes.js $(NODE_RUNS)
 

@@ -30,16 +30,16 @@ function toJSON(value) {
   return JSON.stringify(value, (_, part) => (typeof part === "string" ? wellFormed(part) : part));
 }
 
-/** @param {URL} url */
+/**
+ * The runtime would refuse or replace escaped bytes that aren't UTF-8, so each goes through it as a character.
+ * @param {URL} url
+ */
 function pathOf(url) {
-  try {
-    return require("node:url").fileURLToPath(url);
-  } catch (error) {
-    // Node refuses escapes that aren't UTF-8, after its other checks.
-    if (/** @type {Error} */ (error).name !== "URIError" || process.platform === "win32") throw error;
-    const latin1 = url.pathname.replace(/%([\da-f]{2})/gi, (_, hex) => String.fromCharCode(Number.parseInt(hex, 16)));
-    return Buffer.from(latin1, "latin1");
-  }
+  const { fileURLToPath } = require("node:url");
+  const beyondAscii = /%([89a-f][\da-f])/gi;
+  if (process.platform === "win32" || !url.href.match(beyondAscii)) return fileURLToPath(url);
+  const widened = url.href.replace(beyondAscii, (_, hex) => encodeURI(String.fromCharCode(Number.parseInt(hex, 16))));
+  return Buffer.from(fileURLToPath(widened), "latin1");
 }
 
 /**

@@ -106,7 +106,8 @@ describe("run", { concurrency: true }, () => {
   test("cwd takes a file URL", async () => {
     const dir = tempDir();
     assert.equal((await run(["pwd"], { cwd: pathToFileURL(dir), timeoutMs: Infinity })).stdout, `${dir}\n`);
-    await run(["mkdir", Buffer.from([0xe9])], { cwd: dir, check: true });
+    await run(["mkdir", Buffer.from([0xe9]), "é €"], { cwd: dir, check: true });
+    assert.equal((await run(["pwd"], { cwd: pathToFileURL(`${dir}/é €`) })).stdout, `${dir}/é €\n`);
     const { stdout } = await run(["pwd"], { cwd: new URL(`${pathToFileURL(dir)}/%E9`), encoding: "latin1" });
     assert.equal(stdout, `${dir}/\xe9\n`);
   });

@@ -2,7 +2,7 @@
 
 // Reads the arguments of `spawn` as Node does.
 
-const { signals } = require("node:os").constants;
+const { errno: numbers, signals } = require("node:os").constants;
 const { toError } = require("../../lib/errors.js");
 const { classOf, isSignal } = require("../../lib/values.js");
 
@@ -42,7 +42,9 @@ function unsupported(what) {
  * @param {unknown} cause
  */
 function systemError(syscall, code, cause) {
-  const errno = [...require("node:util").getSystemErrorMap()].find(([, [name]]) => name === code)?.[0] ?? -1;
+  const [errno] = windows
+    ? ([...require("node:util").getSystemErrorMap()].find(([, [name]]) => name === code) ?? [-1])
+    : [-Reflect.get(numbers, code)];
   return Object.assign(new Error(`${syscall} ${code}`, { cause }), { errno, code, syscall });
 }
 
