@@ -28,6 +28,7 @@ func findReach(command string, state items) reach {
 	}
 	r.all = state[key{function, "command_not_found_handle"}].code != ""
 	for i, size := 0, 0; i < len(r.texts); i++ {
+		r.all = r.all || strings.Contains(r.texts[i], "`") // its output may be a command's name
 		for segment := range strings.FieldsFuncSeq(r.texts[i], isSeparator) {
 			words := strings.Fields(segment)
 			r.all = r.all || !isLiteral(words)

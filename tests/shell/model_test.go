@@ -73,7 +73,11 @@ func TestAShellIsLikeOneBash(t *testing.T) {
 				var seen []string
 				for range 15 {
 					command := draw(random) + "\n" + draw(random) + "\n" + draw(random)
-					s.out(command + "\n" + endings[random.IntN(len(endings))])
+					ending := endings[random.IntN(len(endings))]
+					if strings.Contains(command, "-n ref") && strings.Contains(ending, "local") {
+						ending = "" // after an exit in a function, no one can tell whether a nameref is global
+					}
+					s.out(command + "\n" + ending)
 					script, seen = append(script, command, observe, `printf '\0'`), append(seen, s.out(observe))
 				}
 
