@@ -50,7 +50,7 @@ func BenchmarkOvershoot(b *testing.B) {
 
 // keeperTime starts 50 idle processes, and gives a way to read the CPU time of their keeper.
 func keeperTime(t testing.TB, spec core.Spec) func() time.Duration {
-	spec.Command = "for i in {1..50}; do sleep 50 & done; echo keeper $PPID.; wait"
+	spec.Command = "for i in {1..50}; do sleep 50 & done; echo $PPID.; wait"
 	job, err := core.Start(t.Context(), spec)
 	require.NoError(t, err)
 	t.Cleanup(func() { job.Cancel(); <-job.Gone() })
@@ -58,7 +58,7 @@ func keeperTime(t testing.TB, spec core.Spec) func() time.Duration {
 	require.NoError(t, err)
 	reading, err := job.Read(0)
 	require.NoError(t, err)
-	keeper := strings.Trim(string(reading.Data), "keeper .\n")
+	keeper := strings.TrimSuffix(string(reading.Data), ".\n")
 	return func() (sum time.Duration) {
 		threads, _ := filepath.Glob("/proc/" + keeper + "/task/*/schedstat")
 		require.NotEmpty(t, threads)
