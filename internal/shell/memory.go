@@ -105,7 +105,8 @@ func (m *memory) onlyAdds(c change) bool {
 	for key, it := range c.items {
 		now, known := m.state[key]
 		isName := key.kind == variable || key.kind == function || key.kind == alias
-		if !(known && now == it || !known && isName && c.base[key] == item{}) {
+		same, isNew := known && now == it, !known && isName && c.base[key] == item{}
+		if !same && !isNew {
 			return false
 		}
 	}
