@@ -17,7 +17,7 @@ const (
 	// The pause between samples is at least busyPause, or idlePause while nothing runs.
 	busyPause, idlePause = time.Millisecond, 12 * time.Millisecond
 	// pausePerIdler keeps many idle processes as cheap to watch as few.
-	pausePerIdler = 200 * time.Microsecond
+	pausePerIdler = 400 * time.Microsecond
 	// firstPause spares most short commands a sample.
 	firstPause = 3 * time.Millisecond
 	// usualPause is for a job that is far from its limits, unless sampling it is costly.
@@ -136,7 +136,7 @@ func (l *limits) judge(loads []tree.Load, reaped, took time.Duration) (contract.
 	if l.spent != spent {
 		l.ran = time.Now()
 	} else if time.Since(l.ran) > tree.LongestTick {
-		return "", max(pause, idlePause+time.Duration(min(alive, 100))*pausePerIdler)
+		return "", max(pause, idlePause+time.Duration(min(alive, 50))*pausePerIdler)
 	}
 	return "", max(pause, busyPause)
 }
