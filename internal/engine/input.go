@@ -145,6 +145,7 @@ func (j *Job) Send(w Write) *Pending {
 		}
 	}
 	in.sent++
+	in.unstick()
 	// Most writes fit in the pipe, and then need no copy and no goroutine.
 	if pipe, ok := in.pipe.(interface{ Offer([]byte) int }); ok && in.steps == 0 && len(w.Data) > 0 {
 		if w.Data = w.Data[pipe.Offer(w.Data):]; len(w.Data) == 0 {
@@ -158,7 +159,7 @@ func (j *Job) Send(w Write) *Pending {
 		return in.enqueue(func() error { return in.write(w.Data) })
 	}
 	// The deadline also ends the other writes in line, which are as stuck, or would follow half of one.
-	release := j.live.Writing(func() {
+	release := j.live.Writing(w.FD, func() {
 		in.stuck.Store(true)
 		in.setDeadline(time.Unix(1, 0))
 	})
@@ -166,6 +167,13 @@ func (j *Job) Send(w Write) *Pending {
 		defer release()
 		return in.write(w.Data)
 	})
+}
+
+// unstick lets writes go on, once all that failed together have left the line. mu is held.
+func (in *input) unstick() {
+	if in.steps == 0 && in.stuck.Swap(false) {
+		in.setDeadline(time.Time{})
+	}
 }
 
 func (in *input) setDeadline(at time.Time) {
@@ -201,6 +209,7 @@ func (in *input) enqueue(step func() error) *Pending {
 	before, done := in.last, make(chan struct{})
 	pending := &Pending{Done: done}
 	in.last = done
+	in.unstick()
 	in.steps++
 	in.sent++
 	go func() {
@@ -209,9 +218,7 @@ func (in *input) enqueue(step func() error) *Pending {
 		}
 		pending.Err = step()
 		in.mu.Lock()
-		if in.steps--; in.steps == 0 && in.stuck.Swap(false) {
-			in.setDeadline(time.Time{})
-		}
+		in.steps--
 		in.mu.Unlock()
 		close(done)
 	}()

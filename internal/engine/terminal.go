@@ -107,7 +107,7 @@ func (j *Job) Press(keys []string) *Pending {
 		return settled(err)
 	}
 	if _, err := j.terminal.screen.Keys(keys); err != nil {
-		return settled(option.Bad("keys", "%v", err))
+		return settled(option.Bad("keys", "can't be pressed: %v", err))
 	}
 	in := j.inputs[0]
 	in.mu.Lock()

@@ -119,10 +119,18 @@ func TestTheRuleForABacklog(t *testing.T) {
 		ahead, total int64
 		end          error
 	}{
-		"a slow reader holds the job":      {func(*Reader) {}, usualBacklog, all, io.EOF},
-		"a wait beside a reader too":       {func(r *Reader) { r.Waiting(true) }, usualBacklog, all, io.EOF},
-		"a timed wait never drops":         {func(r *Reader) { r.Leave([]int{1}); r.Waiting(false) }, wideBacklog, all, io.EOF},
-		"an endless wait drops the rest":   {func(r *Reader) { r.Waiting(true); r.Leave(nil) }, all, wideBacklog, ErrOverflow},
+		"a slow reader holds the job":    {func(*Reader) {}, usualBacklog, all, io.EOF},
+		"a wait beside a reader too":     {func(r *Reader) { r.Waiting(true) }, usualBacklog, all, io.EOF},
+		"a timed wait never drops":       {func(r *Reader) { r.Leave([]int{1}); r.Waiting(false); time.Sleep(2 * patience) }, wideBacklog, all, io.EOF},
+		"an endless wait drops the rest": {func(r *Reader) { r.Waiting(true); r.Leave(nil); time.Sleep(2 * patience) }, all, wideBacklog, ErrOverflow},
+		"nor do short ones that are cancelled": {func(r *Reader) {
+			r.Leave(nil)
+			for range 10 {
+				release := r.Waiting(true)
+				time.Sleep(patience / 2)
+				release()
+			}
+		}, wideBacklog, all, io.EOF},
 		"a stop outlasts a stalled reader": {func(r *Reader) { r.Stopping(time.Second); time.Sleep(time.Second) }, wideBacklog, all, io.EOF},
 	} {
 		synctest.Test(t, func(t *testing.T) {
@@ -143,11 +151,11 @@ func TestAWriteIsStuckOnlyAtAFullBacklogThatNobodyReads(t *testing.T) {
 		l, lanes := newLanes()
 		r := l.NewReader(lanes[1])
 		stuck := make(chan struct{}, 1)
-		release := r.Writing(func() { stuck <- struct{}{} })
+		release := r.Writing(0, func() { stuck <- struct{}{} })
 		require.EqualValues(t, wideBacklog, flood(lanes[1], 2*wideBacklog)())
 		size := int64(0)
 		for range 5 {
-			time.Sleep(writePatience - time.Second)
+			time.Sleep(patience - time.Second)
 			chunk, _ := r.Next(t.Context(), nil, 0)
 			size += int64(len(chunk.Data))
 		}
