@@ -9,6 +9,9 @@ import (
 	"github.com/pinfold-dev/pinfold/platform/internal/unix/tree"
 )
 
+// longRest is enough between two measurements, unless they take a quarter of that.
+const longRest = 250 * time.Millisecond
+
 // memory follows what a job holds, with shared pages counted once. Samples are
 // cheap, and bound it: it is at least the largest member's, and at most the sum.
 // Measuring it walks every page, so that is done aside, and only when the upper
@@ -24,6 +27,10 @@ type memory struct {
 	pending     chan measurement
 	grownBefore int64
 	last        measurement
+	// rising says that the last one was well past the highest before it. The next
+	// then needs no rest, since that can't go on for long.
+	rising  bool
+	highest int64
 }
 
 type measurement struct {
@@ -39,6 +46,8 @@ func held(load tree.Load) int64 {
 	return load.Memory
 }
 
+func wellPast(peak int64) int64 { return peak + peak/32 + 1<<20 }
+
 // grow takes a member as it was, or zero if it is new, and as it is. Writing to
 // a shared page takes memory, and shows only as a fault.
 func (m *memory) grow(before, now tree.Load) {
@@ -50,7 +59,8 @@ func (m *memory) judge(loads []tree.Load) (room int64) {
 	select {
 	case m.last = <-m.pending:
 		m.measured, m.grown, m.pending = m.last.bytes, m.grown-m.grownBefore, nil
-		m.peak = max(m.peak, m.measured)
+		m.rising = m.measured > wellPast(m.highest)
+		m.highest, m.peak = max(m.highest, m.measured), max(m.peak, m.measured)
 	default:
 	}
 	var sum int64
@@ -61,7 +71,7 @@ func (m *memory) judge(loads []tree.Load) (room int64) {
 	most := min(sum, m.measured+m.grown)
 	rested := time.Since(m.last.ended)
 	urgent := m.limit > 0 && most > m.limit && rested >= m.last.took
-	newPeak := most > m.peak+m.peak/32+1<<20 && rested >= thrift*m.last.took
+	newPeak := most > wellPast(m.peak) && (m.rising || rested >= min(thrift*m.last.took, max(4*m.last.took, longRest)))
 	if m.pending == nil && (urgent || newPeak) {
 		members, peak, done := slices.Clone(loads), m.peak, make(chan measurement, 1)
 		if tree.Aside(func() { done <- m.measureAll(members, peak) }) {
