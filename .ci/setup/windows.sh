@@ -27,11 +27,8 @@ install_runtimes() {
 
 install_packages() {
   [ -e "$root/.complete" ] && command -v x86_64-w64-mingw32-gcc >/dev/null && return
-  # Other set-up scripts may run beside this one and hold the lock, which an
-  # update can't wait for.
-  for _ in {1..30}; do apt-get -qq update && break; sleep 2; done
-  apt-get -qq -o DPkg::Lock::Timeout=600 install -y --no-install-recommends \
-    debootstrap gcc-mingw-w64-x86-64 >/dev/null
+  flock /var/lock/pinfold-apt sh -c 'apt-get -qq update &&
+    apt-get -qq -o DPkg::Lock::Timeout=600 install -y --no-install-recommends debootstrap gcc-mingw-w64-x86-64' >/dev/null
 }
 
 install_wine() {

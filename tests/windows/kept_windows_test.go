@@ -36,8 +36,8 @@ func init() {
 	}
 }
 
+// Not parallel, and so before taskkill, which could take Wine's driver for sockets for a child of its target.
 func TestAKeptServerIsReadListedAndStopped(t *testing.T) {
-	t.Parallel()
 	dir := t.TempDir()
 	spec := as(t, "leave-server", filepath.Join(dir, "speak"))
 	spec.OnLeftovers = core.Keep

@@ -1,7 +1,6 @@
 package windows
 
 import (
-	"errors"
 	"os"
 	"path/filepath"
 	"runtime"
@@ -43,22 +42,29 @@ func TestWhatWindowsLacksRunsNothing(t *testing.T) {
 	}
 }
 
-func TestMemoryAndTimeAreLimitedOrRefused(t *testing.T) {
+// needLimits ends the test under Wine, once it has seen that a limit isn't ignored there.
+func needLimits(t *testing.T) {
+	if underWine() {
+		dir := t.TempDir()
+		_, err := core.Run(t.Context(), core.Spec{Command: "echo x>marker", Cwd: dir, MaxProcesses: new(int64(9))})
+		require.ErrorIs(t, err, core.ErrUnsupported)
+		require.NoFileExists(t, filepath.Join(dir, "marker"))
+		t.Skip("Wine keeps no limits")
+	}
 	t.Parallel()
+}
+
+func TestTheLimitsOnMemoryAndTime(t *testing.T) {
+	needLimits(t)
 	memory, cpu := as(t, "grow"), as(t, "spin")
 	memory.MaxMemoryBytes, cpu.MaxCPUTime = new(int64(256<<20)), new(200*time.Millisecond)
 	for outcome, spec := range map[core.Outcome]core.Spec{core.MemoryLimit: memory, core.CPULimit: cpu} {
-		result, err := core.Run(t.Context(), spec)
-		if underWine() && errors.Is(err, core.ErrUnsupported) {
-			continue
-		}
-		require.NoError(t, err)
-		require.Equal(t, outcome, result.Outcome)
+		require.Equal(t, outcome, run(t, spec).Outcome)
 	}
 }
 
 func TestTheLimitOnProcesses(t *testing.T) {
-	t.Parallel()
+	needLimits(t)
 	for limit, outcome := range map[int64]core.Outcome{3: core.ProcessLimit, 4: core.Exited} {
 		token := procs.NewToken(t)
 		result := run(t, core.Spec{
@@ -71,7 +77,7 @@ func TestTheLimitOnProcesses(t *testing.T) {
 }
 
 func TestKeptProcessesAreStillLimited(t *testing.T) {
-	t.Parallel()
+	needLimits(t)
 	token, dir := procs.NewToken(t), t.TempDir()
 	job := start(t, core.Spec{
 		Argv: []string{programs.Fixture(t), "child", "[", "await=go", "wide=2", "[", "hang", "]", "hang", "]"},

@@ -40,16 +40,12 @@ func (j *Job) hold() error {
 	if err := set(j.Handle, windows.JobObjectExtendedLimitInformation, wanted); err != nil || j.limits == (contract.Limits{}) {
 		return err
 	}
-	// Wine takes these two and forgets them.
-	switch held, err := query[extendedLimits](j.Handle, windows.JobObjectExtendedLimitInformation); {
-	case err != nil:
-		return err
-	case j.limits.MemoryBytes > 0 && held.JobMemoryLimit == 0:
-		return fmt.Errorf("%w: max_memory_bytes: this system's Job Objects don't keep that limit", contract.ErrUnsupported)
-	case j.limits.CPUTime > 0 && held.BasicLimitInformation.PerJobUserTimeLimit == 0:
-		return fmt.Errorf("%w: max_cpu_time: this system's Job Objects don't keep that limit", contract.ErrUnsupported)
+	// Wine takes limits and forgets them.
+	held, err := query[extendedLimits](j.Handle, windows.JobObjectExtendedLimitInformation)
+	if err == nil && held.BasicLimitInformation.LimitFlags&basic.LimitFlags != basic.LimitFlags {
+		return fmt.Errorf("%w: this system's Job Objects keep no limit on memory, CPU time or processes", contract.ErrUnsupported)
 	}
-	return nil
+	return err
 }
 
 // Release lets the job's processes outlive Close and the host, with no limits.

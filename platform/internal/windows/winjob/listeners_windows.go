@@ -34,16 +34,16 @@ func (j *Job) Ports() (ports []int) {
 // listeners gives the rows of the machine's listening sockets, or none.
 func listeners(layout tcpRow) []byte {
 	const ownerPIDListener, header = 3, 4
-	for size := uint32(8 << 10); ; {
+	size := uint32(8 << 10)
+	// The table may grow between two calls, and a call may fail while it changes.
+	for range 8 {
 		table := make([]byte, size)
 		errno, _, _ := getExtendedTCPTable.Call(uintptr(unsafe.Pointer(&table[0])), uintptr(unsafe.Pointer(&size)),
 			0, uintptr(layout.family), ownerPIDListener, 0)
-		switch windows.Errno(uint32(errno)) {
-		case windows.ERROR_SUCCESS:
+		if uint32(errno) == 0 {
 			return table[header:][:int(binary.LittleEndian.Uint32(table))*layout.size]
-		case windows.ERROR_INSUFFICIENT_BUFFER:
-		default:
-			return nil
 		}
+		size = max(size+size/2, uint32(len(table)))
 	}
+	return nil
 }
