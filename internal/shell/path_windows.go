@@ -1,6 +1,7 @@
 package shell
 
 import (
+	"os"
 	"path/filepath"
 	"strings"
 )
@@ -17,6 +18,8 @@ func forHost(bash string, env map[string]*string) map[string]*string {
 		switch {
 		case len(dir) >= 2 && dir[0] == '/' && (len(dir) == 2 || dir[2] == '/'): // a drive
 			dir = dir[1:2] + `:\` + dir[2:]
+		case strings.HasPrefix(dir+"/", "/tmp/"):
+			dir = os.TempDir() + dir[len("/tmp"):]
 		case dir == "/bin":
 			dir = root + "/usr/bin"
 		case strings.HasPrefix(dir, "/") && !strings.HasPrefix(dir, "//"):
