@@ -19,7 +19,7 @@ func (j *Job) CheckKeys(keys []string) error {
 		return err
 	}
 	if _, err := j.terminal.screen.Keys(keys); err != nil {
-		return option.Bad("keys", "%v", err)
+		return option.Bad("keys", "can't be pressed: %v", err)
 	}
 	return nil
 }

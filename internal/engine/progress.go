@@ -39,9 +39,8 @@ func (j *Job) Progress(ctx context.Context, options api.ProgressOptions) (*api.P
 	if Happened(j.gone) {
 		<-j.done
 		p.State = api.Ended
-	} else if Happened(j.started) {
-		p.Ports = j.process.Ports()
 	}
+	p.Ports = j.Ports()
 	if Happened(j.done) {
 		var err error
 		if p.Result, err = j.latestResult(); err != nil {

@@ -103,11 +103,8 @@ func (j *Job) needTerminal(what string) error {
 
 // Press puts keys in line with the writes. If one has a bad name, none is typed.
 func (j *Job) Press(keys []string) *Pending {
-	if err := j.needTerminal("press"); err != nil {
+	if err := j.CheckKeys(keys); err != nil {
 		return settled(err)
-	}
-	if _, err := j.terminal.screen.Keys(keys); err != nil {
-		return settled(option.Bad("keys", "can't be pressed: %v", err))
 	}
 	in := j.inputs[0]
 	in.mu.Lock()

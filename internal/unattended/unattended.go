@@ -32,7 +32,7 @@ var (
 
 // Correct returns a new environment.
 func Correct(inherited []string, job Job) []string {
-	set := slices.Clone(always)
+	set := append(make([]string, 0, 24), always...)
 	if !job.OnTerminal {
 		set = append(set, noTerminal...)
 	}

@@ -1,4 +1,4 @@
-"""The contenders for the Shell, terminals and the sandbox. Each returns 1 if its output was right."""
+"""The contenders for the Shell, terminals and the sandbox. Each returns 1 for the right output."""
 
 import contextlib
 import functools
@@ -60,7 +60,9 @@ class LangChain:
     def session(self):
         from langchain.agents.middleware.shell_tool import HostExecutionPolicy, ShellSession
 
-        session = ShellSession(pathlib.Path(HERE), HostExecutionPolicy(), ("/bin/bash",), os.environ)
+        session = ShellSession(
+            pathlib.Path(HERE), HostExecutionPolicy(), ("/bin/bash",), os.environ
+        )
         session.start()
         return session
 
@@ -93,7 +95,7 @@ class Pexpect:
         import pexpect
 
         child = pexpect.spawn(argv[0], list(argv[1:]), encoding="utf-8", dimensions=(40, 120))
-        # Its pauses, of 50 ms before a send and 100 ms at a close, are turned off as its docs advise.
+        # Its pauses, of 50 ms before a send and 100 ms at a close, are turned off.
         child.delaybeforesend, child.ptyproc.delayafterclose = None, 0
         return child
 
