@@ -136,3 +136,20 @@
       await: {ready: x}
     - do: kill_host
     - {do: await_gone, took: [0, 1300]}
+
+- name: a-terminal-on-conpty
+  systems: [windows]
+  steps:
+    - start: {command: "set /p x=name? & call echo hello-%x%", pty: {cols: 80, rows: 24}}
+    - {call: job.wait_for, fields: {text: "name?"}}
+    - {call: job.write, body: me}
+    - {call: job.press, fields: {keys: [enter]}}
+    - {call: job.wait, expect: {exit_code: 0, cleanup: verified}}
+    - {call: job.screen, expect: {text: {contains: hello-me}}}
+
+- name: no-sandbox-and-no-file-limit
+  systems: [windows]
+  steps:
+    - {run: {fixture: mark=marker, sandbox: true}, error: {kind: unsupported, message: {contains: sandbox}}}
+    - {run: {fixture: mark=marker, max_file_bytes: 1000}, error: {kind: unsupported, message: {contains: max_file_bytes}}}
+    - {do: look, never: [marker]}
