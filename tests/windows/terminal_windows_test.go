@@ -54,7 +54,7 @@ func TestATerminalTakesLinesKeysAndTheEndOfInput(t *testing.T) {
 	awaitScreen(t, job, "terminals: true true true")
 	require.NoError(t, job.WriteText("añ\n"))
 	awaitScreen(t, job, "<añ>80x24")
-	require.NoError(t, job.WriteText("two\r\nthreee"))
+	require.NoError(t, job.WriteText("two\r\nthree!"))
 	require.NoError(t, job.Press("backspace", "enter"))
 	awaitScreen(t, job, "<three>80x24")
 	require.NoError(t, job.WriteText("unfinished"))

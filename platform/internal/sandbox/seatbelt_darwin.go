@@ -73,21 +73,19 @@ func (s *Sandbox) Entry(given ...int) (encoded string, files []int, err error) {
 	}
 	// The self-test needs a folder that stays closed, whatever is granted above it.
 	closed := fence{path: s.private.base, most: readable, key: systemKey}
-	l, err := s.policy.layOut(new(survey), additions{git: true, fences: []fence{closed}})
+	seen := new(survey)
+	l, err := s.policy.layOut(seen, additions{git: true, fences: []fence{closed}})
 	if err != nil {
 		return "", nil, err
 	}
-	rules := seatbelt.Rules{Network: s.policy.network, UnixSockets: s.policy.unixSockets}
+	rules := seatbelt.Rules{Network: s.policy.network, UnixSockets: s.policy.unixSockets, Zones: s.missingFences(seen), Fixed: l.pins()}
 	accesses := map[access]seatbelt.Access{unreadable: seatbelt.Unreadable, readable: seatbelt.Readable, writable: seatbelt.Writable}
 	for _, z := range l.zones {
-		path := spelling(z.path)
-		rules.Zones = append(rules.Zones, seatbelt.Zone{Path: path, Access: accesses[z.access]})
-		if z.key != "" && z.access < writable {
-			rules.Fixed = append(rules.Fixed, path)
+		if spelled := spelling(z.path); spelled != z.path {
+			// The layout has compared it with the others under the wrong name.
+			return "", nil, &RuleError{printable(z.path), "is spelled " + printable(spelled) + " on the disk"}
 		}
-	}
-	for _, link := range l.links {
-		rules.Fixed = append(rules.Fixed, spelling(link.path))
+		rules.Zones = append(rules.Zones, seatbelt.Zone{Path: z.path, Access: accesses[z.access]})
 	}
 	for _, fd := range given {
 		if path := xnu.PathOf(fd); strings.HasPrefix(path, "/dev/ttys") && !slices.Contains(rules.Terminals, path) {
@@ -97,6 +95,31 @@ func (s *Sandbox) Entry(given ...int) (encoded string, files []int, err error) {
 	plan := seatbelt.Plan{Closed: s.private.base, Open: s.private.tmp(), Network: s.policy.network}
 	plan.Profile, plan.Parameters = rules.Profile()
 	return strings.Join(plan.Texts(), "\x00"), nil, nil
+}
+
+// missingFences are for what may appear while a job runs. A layout has only what
+// exists, but Seatbelt goes by names. No grant lies in them, since a grant must exist.
+func (s *Sandbox) missingFences(seen *survey) (zones []seatbelt.Zone) {
+	add := func(path string, access seatbelt.Access) {
+		if target, _, err := seen.resolve(path); err != nil {
+			zones = append(zones, seatbelt.Zone{Path: target, Access: access})
+		}
+	}
+	for _, store := range s.policy.outermost().stores {
+		add(store, seatbelt.Unreadable)
+	}
+	for p := s.policy; p != nil; p = p.outer {
+		for _, path := range p.hide {
+			add(path, seatbelt.Unreadable)
+		}
+		for _, tree := range p.write {
+			// It would send git to other hooks and another configuration.
+			if seen.look(tree + "/.git").isDir() {
+				add(tree+"/.git/commondir", seatbelt.Unreadable)
+			}
+		}
+	}
+	return zones
 }
 
 // spelling gives a path as Seatbelt will see it. The file system takes other

@@ -18,6 +18,19 @@
       files: {mine: x}
       never: [moved, other, .git/hooks/pre-commit]
 
+- name: mktemp-in-the-sandbox
+  systems: [darwin]
+  run: {command: 'cd "$(mktemp -d)" && touch marker', sandbox: true}
+  expect: {exit_code: 0}
+  never: [marker]
+
+- name: another-spelling-opens-nothing
+  systems: [darwin]
+  steps:
+    - {run: {command: "mkdir secret && echo key >secret/key"}, expect: {exit_code: 0}}
+    - {call: runner.open, as: runner, fields: {cwd: "{{dir}}", sandbox: {hide: [secret]}}}
+    - {run: {command: "cat secret/key", sandbox: {read: [SECRET/key]}}, runner: runner, error: {kind: invalid}}
+
 - name: a-terminal-in-the-sandbox
   systems: [darwin]
   run: {command: "stty size </dev/tty && stty -echo", pty: true, sandbox: true}

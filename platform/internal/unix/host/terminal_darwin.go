@@ -15,8 +15,9 @@ const (
 	disabledKey = 0xff
 )
 
+// openOurSide sets O_NONBLOCK at once, since fcntl fails until the other side is open.
 func openOurSide(*sandbox.Sandbox) (int, error) {
-	return unix.Open("/dev/ptmx", unix.O_RDWR|unix.O_NOCTTY|unix.O_CLOEXEC, 0)
+	return unix.Open("/dev/ptmx", unix.O_RDWR|unix.O_NOCTTY|unix.O_NONBLOCK|unix.O_CLOEXEC, 0)
 }
 
 func unlockTheirSide(ours int) error {
@@ -37,6 +38,9 @@ func openTheirSide(ours, flags int) (int, error) {
 
 func getModes(fd int) (*unix.Termios, error) { return unix.IoctlGetTermios(fd, unix.TIOCGETA) }
 
+// setModes is for a new terminal. It turns Ctrl-S off: a session's leader can't finish
+// its exit while its output is held, not even after SIGKILL.
 func setModes(fd int, modes *unix.Termios) error {
+	modes.Iflag &^= unix.IXON
 	return unix.IoctlSetTermios(fd, unix.TIOCSETA, modes)
 }
