@@ -80,7 +80,7 @@ func (j *Job) prepare(call *Call, stdin text.Encoder) (_ *platform.Command, err 
 	if j.ownSandbox, err = OpenSandbox(spec, call.Host, within); err != nil {
 		return nil, err
 	}
-	j.sandbox = cmp.Or(j.ownSandbox, within)
+	j.sandbox, call.Confined = cmp.Or(j.ownSandbox, within), j.ownSandbox != nil
 	call.Host.Env = inheritedEnv(spec, call.OriginalEnv, j.sandbox)
 	if layer := j.runner.layer; layer != nil {
 		finish, err := layer(spec, call)
@@ -132,7 +132,7 @@ func (j *Job) supervise(over bool) {
 	j.pid = pid
 	// Only now, so that a failed start leaves an existing file as it was.
 	if j.spillPath != "" {
-		j.spill = spill.Create(j.spillPath, *j.spec.MaxSpillBytes)
+		j.spill = spill.Create(j.spillPath, *j.spec.MaxSpillBytes, j.sandbox.Writable()...)
 	}
 	close(j.started)
 	j.terminal.follow()

@@ -62,6 +62,8 @@ type Call struct {
 
 	// Given tells a Layer what the caller's spec was before the Runner's defaults.
 	Given *api.Spec
+	// Confined tells a Layer that the job has a sandbox of its own, tighter than its Runner's.
+	Confined bool
 	// OriginalEnv tells a Layer what Host.Env was before the options corrected it.
 	OriginalEnv []string
 	// Launched is Release for a Layer to set.

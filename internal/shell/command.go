@@ -20,6 +20,8 @@ type command struct {
 	memory *memory
 	from   moment
 	script script
+	// confined says that it has a sandbox of its own.
+	confined bool
 }
 
 // prepare turns the spec into that of a bash which has the command in no argument.
@@ -111,6 +113,11 @@ func (c *command) keepState(result *api.Result, text []byte) error {
 		return errors.New("bash was replaced by exec, or ended without handing them back")
 	}
 	change := c.changeIn(report)
+	// A function or a PATH would be its way into the next command, which may do more.
+	if c.confined && len(change.items) > 0 {
+		change.items = nil
+		result.Notes = append(result.Notes, "this command had a sandbox of its own, so only its directory is kept, and not its variables or functions")
+	}
 	if c.from.oneByOne || slices.Contains(report.unrestored, "") {
 		// One command that reads them all, one by one, finds those that are unreadable.
 		c.memory.setOneByOne(!c.from.oneByOne || !c.script.reach.all)

@@ -117,7 +117,7 @@ func (s *Shell) shape(spec *api.Spec, call *engine.Call) (finish func(*api.Resul
 			return nil, err
 		}
 	}
-	c := &command{memory: &s.memory, from: from}
+	c := &command{memory: &s.memory, from: from, confined: call.Confined}
 	if err := c.prepare(spec, call, bash, state); err != nil {
 		return nil, err
 	}

@@ -22,11 +22,34 @@ var (
 	errInUse    = errors.New("is being written by another job")
 )
 
-func open(path string) (*os.File, error) {
+// place is a name in a directory, and the path that led there.
+type place struct {
+	dir        int
+	name, path string
+}
+
+func (p place) open(flags int) (*os.File, error) {
+	for {
+		fd, err := unix.Openat(p.dir, p.name, flags|unix.O_WRONLY|unix.O_CLOEXEC, mode)
+		if err == nil {
+			return os.NewFile(uintptr(fd), p.path), nil
+		} else if !errors.Is(err, unix.EINTR) {
+			return nil, refusal(p.path, err)
+		}
+	}
+}
+
+func open(path string, untrusted []string) (*os.File, error) {
+	dir, name, err := openFolder(path, untrusted)
+	if err != nil {
+		return nil, err
+	}
+	defer closeFolder(dir)
+	at := place{dir, name, path}
 	// O_EXCL follows no link, not even a dangling one.
-	file, err := os.OpenFile(path, os.O_WRONLY|os.O_CREATE|os.O_EXCL, mode)
+	file, err := at.open(unix.O_CREAT | unix.O_EXCL)
 	if errors.Is(err, fs.ErrExist) {
-		return reuse(path)
+		return reuse(at)
 	}
 	if err != nil {
 		return nil, err
@@ -53,18 +76,18 @@ func lock(file *os.File) error {
 // unlock doesn't leave it to the close, since a fork of the host shares the lock.
 func unlock(file *os.File) { _ = unix.Flock(int(file.Fd()), unix.LOCK_UN) }
 
-func reuse(path string) (*os.File, error) {
+func reuse(at place) (*os.File, error) {
 	// Look first, since merely opening a FIFO or a device has effects.
-	seen, err := os.Lstat(path)
-	if err != nil {
-		return nil, err
+	seen := new(unix.Stat_t)
+	if err := unix.Fstatat(at.dir, at.name, seen, unix.AT_SYMLINK_NOFOLLOW); err != nil {
+		return nil, refusal(at.path, err)
 	}
 	if reason := unfit(seen); reason != nil {
-		return nil, refusal(path, reason)
+		return nil, refusal(at.path, reason)
 	}
 	// Race: the path may be swapped after the look. These flags keep the open
 	// from following, waiting or changing anything, and claim checks what it got.
-	file, err := os.OpenFile(path, os.O_WRONLY|syscall.O_NOFOLLOW|syscall.O_NONBLOCK|syscall.O_NOCTTY, 0)
+	file, err := at.open(unix.O_NOFOLLOW | unix.O_NONBLOCK | unix.O_NOCTTY)
 	if err != nil {
 		return nil, err
 	}
@@ -76,12 +99,12 @@ func reuse(path string) (*os.File, error) {
 }
 
 // claim empties file and makes it private, if it is the one that was seen.
-func claim(file *os.File, seen fs.FileInfo) error {
-	opened, err := file.Stat()
-	if err != nil {
-		return err
+func claim(file *os.File, seen *unix.Stat_t) error {
+	opened := new(unix.Stat_t)
+	if err := unix.Fstat(int(file.Fd()), opened); err != nil {
+		return refusal(file.Name(), err)
 	}
-	if !os.SameFile(seen, opened) {
+	if seen.Dev != opened.Dev || seen.Ino != opened.Ino {
 		return refusal(file.Name(), errReplaced)
 	}
 	if reason := unfit(opened); reason != nil {
@@ -96,12 +119,11 @@ func claim(file *os.File, seen fs.FileInfo) error {
 	return file.Truncate(0)
 }
 
-func unfit(info fs.FileInfo) error {
-	stat := info.Sys().(*syscall.Stat_t)
+func unfit(stat *unix.Stat_t) error {
 	switch {
-	case info.Mode()&fs.ModeSymlink != 0:
+	case stat.Mode&unix.S_IFMT == unix.S_IFLNK:
 		return errSymlink
-	case !info.Mode().IsRegular():
+	case stat.Mode&unix.S_IFMT != unix.S_IFREG:
 		return errNotRegular
 	case stat.Nlink > 1:
 		return errHardLink

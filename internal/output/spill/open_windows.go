@@ -12,7 +12,7 @@ const errTooLarge = windows.ERROR_FILE_TOO_LARGE
 
 func allowedSize() int64 { return math.MaxInt64 }
 
-func open(path string) (*os.File, error) {
+func open(path string, _ []string) (*os.File, error) {
 	handle, err := openHandle(path)
 	if err != nil {
 		return nil, refusal(path, err)

@@ -38,9 +38,9 @@ type File struct {
 
 // Create makes the file with mode 0600, or empties a regular file that is this
 // user's, has no other name and is no running job's. It refuses anything else
-// at path, untouched. An error is kept for Close.
-func Create(path string, maxBytes int64) *File {
-	file, err := open(path)
+// at path, untouched, and a link within an untrusted tree. An error is kept for Close.
+func Create(path string, maxBytes int64, untrusted ...string) *File {
+	file, err := open(path, untrusted)
 	return &File{file: file, maxBytes: max(maxBytes, 0), allowed: allowedSize(), err: err}
 }
 

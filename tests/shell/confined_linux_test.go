@@ -1,0 +1,35 @@
+package shell
+
+import (
+	"os"
+	"path/filepath"
+	"testing"
+
+	"github.com/stretchr/testify/require"
+
+	"github.com/pinfold-dev/pinfold/core"
+)
+
+func TestAConfinedCommandLeavesNoCodeForALooserOne(t *testing.T) {
+	s := open(t, core.Spec{})
+	result := s.runSpec(core.Spec{Command: "cd sub; ls() { touch planted; }", Sandbox: &core.Sandbox{Write: []string{}}})
+	require.Contains(t, result.Render(), "only its directory is kept")
+	require.Equal(t, filepath.Join(s.home, "sub")+"\n", s.out("ls >/dev/null; pwd"))
+	require.NoFileExists(t, filepath.Join(s.home, "sub", "planted"))
+}
+
+func TestASpillFollowsNoLinkThatASandboxedCommandMade(t *testing.T) {
+	outside, tree := t.TempDir(), t.TempDir()
+	usersLink := filepath.Join(t.TempDir(), "link")
+	require.NoError(t, os.Symlink(tree, usersLink))
+	s := open(t, core.Spec{Cwd: tree, Sandbox: &core.Sandbox{}})
+	s.out("mkdir real; ln -s '" + outside + "' logs")
+
+	refused := s.runSpec(core.Spec{Command: "echo text", Spill: new(filepath.Join(usersLink, "logs", "file"))})
+	require.ErrorContains(t, refused.Spill.Err, "link")
+	require.NoFileExists(t, filepath.Join(outside, "file"))
+	for _, path := range []string{filepath.Join(usersLink, "real", "file"), filepath.Join(outside, "own")} {
+		require.NoError(t, s.runSpec(core.Spec{Command: "echo text", Spill: &path}).Spill.Err)
+		require.FileExists(t, path)
+	}
+}
