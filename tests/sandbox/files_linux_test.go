@@ -101,6 +101,20 @@ func TestHide(t *testing.T) {
 	})
 }
 
+func TestAStoreThatIsRefreshedStaysHiddenFromARunningCommand(t *testing.T) {
+	on(t, usual, func(w *world) {
+		w.write(w.home+"/.netrc")
+		job, err := w.open(core.Sandbox{}).Start(w.Context(), core.Spec{Command: "read; ls ~ >/dev/null; cat ~/.netrc; echo; cat ~/notes", Stdin: "pipe"})
+		require.NoError(w, err)
+		w.write(w.home + "/new")
+		require.NoError(w, os.Rename(w.home+"/new", w.home+"/.netrc"))
+		require.NoError(w, job.WriteText("\n"))
+		result, err := job.Wait(w.Context())
+		require.NoError(w, err)
+		require.Equal(w, "\ncontent", result.Stdout.String())
+	})
+}
+
 func TestStoresOfKeysAreHidden(t *testing.T) {
 	on(t, usual, func(w *world) {
 		w.write(w.root+"/dotfiles/aws/credentials", w.home+"/.config/tool")
@@ -313,6 +327,13 @@ func TestGivenFiles(t *testing.T) {
 		b.denies("write", log.Name())
 
 		if folder, _ := os.Open("."); w.Namespaces {
+			given.denies("chmod", "/dev/stdin")
+			protected, err := os.Open("file")
+			require.NoError(w, err)
+			require.NoError(w, only(protected.Seek(3, 0)))
+			given = w.open(core.Sandbox{Protect: []string{"file"}}).with(core.Spec{Files: map[int]*os.File{0: protected}})
+			require.Equal(w, "tent", given.sh("cat"))
+			given.denies("write", "/dev/stdin")
 			_, err = b.Run(w.Context(), core.Spec{Command: "true", Files: map[int]*os.File{3: folder}})
 			require.ErrorIs(w, err, core.ErrUnsupported)
 		}

@@ -103,5 +103,6 @@ func TestASocketInAReadOnlyTreeInTmp(t *testing.T) {
 		dir := w.TempDir()
 		socket := w.listen("unix", dir+"/s").String()
 		w.openSpec(core.Spec{Cwd: dir, Sandbox: &core.Sandbox{Write: []string{}}}).denies("connect", "unix", socket)
+		w.openSpec(core.Spec{Cwd: dir, Sandbox: &core.Sandbox{Write: []string{}, Protect: []string{"."}}}).denies("connect", "unix", socket)
 	})
 }

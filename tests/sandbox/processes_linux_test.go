@@ -30,6 +30,7 @@ func TestProcessesOutsideTheJob(t *testing.T) {
 			b.denies("read", "/proc/"+who+"/environ")
 			b.denies("list", "/proc/"+who+"/cwd")
 			b.denies("limit", who)
+			b.denies("renice", who)
 			b.stops("open", "/proc/"+who+"/mem")
 			b.stops("trace", who)
 		}

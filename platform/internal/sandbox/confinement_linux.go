@@ -39,7 +39,7 @@ func Probe() Support {
 	}
 	support, reasons := Support{Mechanism: byNamespaces}, abi.lacks()
 	if r, err := newRealm(false); err != nil {
-		support.Mechanism, reasons = byLandlock, slices.Insert(reasons, 0, noNamespaces(err))
+		support.Mechanism, reasons = byLandlock, slices.Insert(reasons, 0, noNamespaces(err), "commands can open the user's other terminals")
 	} else {
 		r.leave()
 	}

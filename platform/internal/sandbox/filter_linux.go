@@ -70,12 +70,14 @@ func (g gaps) rules(keeper uint32) map[uint32]verdict {
 	// A lower limit on another process can kill it.
 	pointerIsNull := load(argument(2), when(bpf.JumpEqual, 0, load(bpf.LoadAbsolute{Off: 16 + 8*2 + 4, Size: 4}, when(bpf.JumpEqual, 0, allow(), denied)), denied))
 	set(load(argument(0), when(bpf.JumpEqual, 0, allow(), pointerIsNull)), unix.SYS_PRLIMIT64)
-	// The keeper's next command would inherit these.
-	notKeeper := when(bpf.JumpEqual, keeper, denied, allow())
-	set(load(argument(0), notKeeper), unix.SYS_SCHED_SETAFFINITY, unix.SYS_SCHED_SETSCHEDULER, unix.SYS_SCHED_SETPARAM, unix.SYS_SCHED_SETATTR)
+	// A lower priority can't be undone, and a host's or a keeper's is passed on to later commands.
+	onlyItself := when(bpf.JumpEqual, 0, allow(), denied)
+	set(load(argument(0), onlyItself), unix.SYS_SCHED_SETSCHEDULER, unix.SYS_SCHED_SETPARAM, unix.SYS_SCHED_SETATTR)
 	const ioprioWhoProcess = 1
-	set(load(argument(0), when(bpf.JumpEqual, unix.PRIO_PROCESS, load(argument(1), notKeeper), denied)), unix.SYS_SETPRIORITY)
-	set(load(argument(0), when(bpf.JumpEqual, ioprioWhoProcess, load(argument(1), notKeeper), denied)), unix.SYS_IOPRIO_SET)
+	set(load(argument(0), when(bpf.JumpEqual, unix.PRIO_PROCESS, load(argument(1), onlyItself), denied)), unix.SYS_SETPRIORITY)
+	set(load(argument(0), when(bpf.JumpEqual, ioprioWhoProcess, load(argument(1), onlyItself), denied)), unix.SYS_IOPRIO_SET)
+	// Threads are pinned by their numbers, and don't start if that fails.
+	set(load(argument(0), when(bpf.JumpEqual, keeper, denied, allow())), unix.SYS_SCHED_SETAFFINITY)
 
 	if g&(otherSockets|namedSockets) != 0 {
 		set(g.socket(), unix.SYS_SOCKET)

@@ -2,8 +2,10 @@ package sandbox
 
 import (
 	"errors"
+	"io"
 	"os"
 	"slices"
+	"strconv"
 	"strings"
 	"unsafe"
 
@@ -93,20 +95,51 @@ func (in *Inside) Start(outside *launch.Command) (int, error) {
 	if in.namespaces == nil {
 		return launch.Start(&cmd)
 	}
-	// The host's null device lies on a writable mount, where root could change its mode.
-	null, err := openIn(in.root, os.DevNull, unix.O_RDWR)
-	if err != nil {
-		errno, _ := errors.AsType[unix.Errno](err)
-		return 0, &launch.Error{Step: "open the sandbox's null device", Errno: errno}
-	}
-	defer unix.Close(null)
 	cmd.Dir, cmd.Files = &in.dir, slices.Clone(cmd.Files)
 	for i, fd := range cmd.Files {
-		if stat := new(unix.Stat_t); unix.Fstat(fd, stat) == nil && isNull(stat) {
-			cmd.Files[i] = null
+		inner, err := in.reopen(fd)
+		if errno, failed := errors.AsType[unix.Errno](err); failed {
+			return 0, &launch.Error{Step: "open a descriptor again inside the sandbox", Errno: errno}
+		}
+		if cmd.Files[i] = inner; inner != fd {
+			defer unix.Close(inner)
 		}
 	}
 	return launch.Start(&cmd)
+}
+
+// reopen gives fd, or the same file on a read-only mount of the sandbox's. Through the
+// host's mount, a command could change its mode, or open a protected file again to write.
+func (in *Inside) reopen(fd int) (int, error) {
+	var outer, inner unix.Stat_t
+	if unix.Fstat(fd, &outer) == nil && isNull(&outer) {
+		return openIn(in.root, os.DevNull, unix.O_RDWR)
+	}
+	if outer.Mode&unix.S_IFMT != unix.S_IFREG || outer.Nlink == 0 {
+		return fd, nil
+	}
+	if flags, _ := unix.FcntlInt(uintptr(fd), unix.F_GETFL, 0); flags&(unix.O_ACCMODE|unix.O_PATH) != unix.O_RDONLY {
+		return fd, nil
+	}
+	path, _ := os.Readlink("/proc/self/fd/" + strconv.Itoa(fd))
+	// Without waiting, since something else may have that name by now. A file ignores the flag.
+	again, err := openIn(in.root, path, unix.O_RDONLY|unix.O_NONBLOCK|unix.O_NOCTTY)
+	if errors.Is(err, unix.EMFILE) || errors.Is(err, unix.ENFILE) {
+		return 0, err
+	} else if err != nil {
+		return fd, nil // the sandbox doesn't show it
+	}
+	var mount unix.Statfs_t
+	if errors.Join(unix.Fstat(again, &inner), unix.Fstatfs(again, &mount)) != nil ||
+		inner.Dev != outer.Dev || inner.Ino != outer.Ino || mount.Flags&unix.ST_RDONLY == 0 {
+		unix.Close(again)
+		return fd, nil
+	}
+	if offset, err := unix.Seek(fd, 0, io.SeekCurrent); err == nil {
+		_, _ = unix.Seek(again, offset, io.SeekStart) // it is the same file
+	}
+	_ = unix.SetNonblock(again, false)
+	return again, nil
 }
 
 func (in *Inside) confine(s *launch.Script) {

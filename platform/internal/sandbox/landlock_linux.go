@@ -3,8 +3,6 @@ package sandbox
 import (
 	"errors"
 	"fmt"
-	"path/filepath"
-	"slices"
 	"unsafe"
 
 	"golang.org/x/sys/unix"
@@ -110,91 +108,6 @@ func (r *ruleset) grantDevices() {
 	r.grant("/dev", listRight)
 	for _, name := range append(devices[:], "ptmx", "pts") {
 		r.grant("/dev/"+name, readRights|fillRights)
-	}
-}
-
-// grantView has only to grant, since the mounts take away what lies deeper.
-func (r *ruleset) grantView(l *layout, mounts []mount) {
-	for _, z := range l.zones {
-		if !holder(mounts, z.path).covers() {
-			r.grant(z.path, z.access.rights())
-		}
-	}
-	for _, own := range mounts {
-		if own.kind != ownFolder {
-			continue
-		}
-		rights := own.access.rights()
-		// A read-only mount doesn't stop a connection to a socket in it.
-		if slices.ContainsFunc(mounts, func(m mount) bool { return m.access == readable && m.key == "" && beneath(m.path, own.path) }) {
-			rights &^= socketRight
-		}
-		r.grant(own.path, rights)
-	}
-}
-
-// grantAround serves without mounts. Landlock can't deny inside a tree that it
-// allows, so a folder that leads to a fence is granted entry by entry.
-func (r *ruleset) grantAround(l *layout, s *survey) error {
-	for _, z := range l.zones[1:] {
-		if above := l.above(z.path); above.access == writable && z.access < writable && z.key != systemKey {
-			return needsMounts(z.key, z.path, above.path)
-		}
-	}
-	for _, link := range l.links {
-		if above := l.above(link.path); above.access == writable {
-			return needsMounts(link.key, link.path, above.path)
-		}
-	}
-	for _, z := range l.zones {
-		rights := z.access.rights()
-		if z.path == "/dev/shm" {
-			rights &^= socketRight // it is the host's
-		}
-		if rights != 0 {
-			r.grantBut(l, s, z.path, z.access, rights)
-		}
-	}
-	return nil
-}
-
-func needsMounts(key, path, tree string) error {
-	verb, advice := key, ""
-	if key == storeKey {
-		verb, advice = "hide", "; choose a narrower tree, or name that store in write"
-	}
-	return unsupported("without user namespaces, it can't %s %s inside the writable %s%s", verb, printable(path), printable(tree), advice)
-}
-
-func (r *ruleset) grantBut(l *layout, s *survey, path string, given access, rights uint64) {
-	var fenced []zone
-	for _, z := range l.zones {
-		if z.access < given && beneath(z.path, path) {
-			fenced = append(fenced, z)
-		}
-	}
-	if fenced == nil {
-		r.grant(path, rights)
-		return
-	}
-	// The right to list reaches all the way down. Programs list the root and the home
-	// folder too often to lose that for the usual stores, whose names are no secret.
-	if !slices.ContainsFunc(fenced, func(z zone) bool { return z.isDir && z.key == "hide" }) {
-		r.grant(path, listRight)
-	}
-	inner := s.list(path)
-	for _, z := range fenced {
-		next := z.path
-		for filepath.Dir(next) != path {
-			next = filepath.Dir(next)
-		}
-		inner = append(inner, next)
-	}
-	slices.Sort(inner)
-	for _, next := range slices.Compact(inner) {
-		if l.at(next).path != next { // a zone has its own turn
-			r.grantBut(l, s, next, given, rights)
-		}
 	}
 }
 

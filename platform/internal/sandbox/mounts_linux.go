@@ -64,7 +64,7 @@ func (s *Sandbox) mountView(st *stage, l *layout) error {
 			_, _, _ = st.survey.resolve(on.source + m.path[len(on.path):]) // since a command can rename what leads there
 		}
 	}
-	st.ruleset.grantView(l, st.mounts)
+	st.ruleset.grantView(l, st.survey, st.mounts)
 	return nil
 }
 

@@ -1,0 +1,116 @@
+package sandbox
+
+import (
+	"path/filepath"
+	"slices"
+)
+
+// grantView leaves it to the mounts to take away what lies in a writable tree. Elsewhere it goes
+// around what is hidden too, since a mount is dropped when someone outside replaces what it covers.
+func (r *ruleset) grantView(l *layout, s *survey, mounts []mount) {
+	// inGrant says that path lies in a mount that Landlock lets commands write.
+	inGrant := func(path string, kinds ...mountKind) bool {
+		return slices.ContainsFunc(mounts, func(m mount) bool {
+			return m.access == writable && slices.Contains(kinds, m.kind) && beneath(path, m.path)
+		})
+	}
+	around := detour{layout: l, survey: s, mayList: true}
+	for _, m := range mounts {
+		if m.kind == mask && !inGrant(m.path, hostTree, ownFolder) {
+			around.fenced = append(around.fenced, m.zone)
+		}
+	}
+	for _, z := range l.zones {
+		if z.access > unreadable && !holder(mounts, z.path).covers() {
+			r.grantBut(around, z.path, z.access.rights())
+		}
+	}
+	for _, own := range mounts {
+		if own.kind != ownFolder {
+			continue
+		}
+		rights := own.access.rights()
+		// A read-only mount doesn't stop a connection to a socket in it.
+		if slices.ContainsFunc(mounts, func(m mount) bool {
+			return m.access == readable && beneath(m.path, own.path) && !inGrant(m.path, hostTree)
+		}) {
+			rights &^= socketRight
+		}
+		r.grant(own.path, rights)
+	}
+}
+
+// grantAround serves without mounts. Landlock can't deny inside a tree that it
+// allows, so a folder that leads to a fence is granted entry by entry.
+func (r *ruleset) grantAround(l *layout, s *survey) error {
+	for _, z := range l.zones[1:] {
+		if above := l.above(z.path); above.access == writable && z.access < writable && z.key != systemKey {
+			return needsMounts(z.key, z.path, above.path)
+		}
+	}
+	for _, link := range l.links {
+		if above := l.above(link.path); above.access == writable {
+			return needsMounts(link.key, link.path, above.path)
+		}
+	}
+	for _, z := range l.zones {
+		rights := z.access.rights()
+		if z.path == "/dev/shm" {
+			rights &^= socketRight // it is the host's
+		}
+		if rights != 0 {
+			fenced := slices.DeleteFunc(slices.Clone(l.zones), func(other zone) bool { return other.access >= z.access })
+			r.grantBut(detour{layout: l, survey: s, fenced: fenced}, z.path, rights)
+		}
+	}
+	return nil
+}
+
+func needsMounts(key, path, tree string) error {
+	verb, advice := key, ""
+	if key == storeKey {
+		verb, advice = "hide", "; choose a narrower tree, or name that store in write"
+	}
+	return unsupported("without user namespaces, it can't %s %s inside the writable %s%s", verb, printable(path), printable(tree), advice)
+}
+
+// detour is what a grant has to go around.
+type detour struct {
+	*layout
+	*survey
+	fenced []zone
+	// mayList says that something else keeps the names in them unseen.
+	mayList bool
+}
+
+func (r *ruleset) grantBut(d detour, path string, rights uint64) {
+	var fenced []zone
+	for _, z := range d.fenced {
+		if beneath(z.path, path) {
+			fenced = append(fenced, z)
+		}
+	}
+	if fenced == nil {
+		r.grant(path, rights)
+		return
+	}
+	// The right to list reaches all the way down. Programs list the root and the home
+	// folder too often to lose that for the usual stores, whose names are no secret.
+	if d.mayList || !slices.ContainsFunc(fenced, func(z zone) bool { return z.isDir && z.key == "hide" }) {
+		r.grant(path, listRight)
+	}
+	inner := d.list(path)
+	for _, z := range fenced {
+		next := z.path
+		for filepath.Dir(next) != path {
+			next = filepath.Dir(next)
+		}
+		inner = append(inner, next)
+	}
+	slices.Sort(inner)
+	for _, next := range slices.Compact(inner) {
+		if d.at(next).path != next { // a zone has its own turn
+			r.grantBut(d, next, rights)
+		}
+	}
+}
