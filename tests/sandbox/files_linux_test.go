@@ -103,7 +103,7 @@ func TestHide(t *testing.T) {
 
 func TestAStoreThatIsRefreshedStaysHiddenFromARunningCommand(t *testing.T) {
 	on(t, usual, func(w *world) {
-		w.write(w.home+"/.netrc")
+		w.write(w.home + "/.netrc")
 		job, err := w.open(core.Sandbox{}).Start(w.Context(), core.Spec{Command: "read; ls ~ >/dev/null; cat ~/.netrc; echo; cat ~/notes", Stdin: "pipe"})
 		require.NoError(w, err)
 		w.write(w.home + "/new")

@@ -58,7 +58,8 @@ func (s *Sandbox) Env() []string {
 	// npm knows no XDG_CACHE_HOME, and Go only on Linux and without a GOCACHE. zsh knows no TMPDIR.
 	env := []string{"TMPDIR=" + tmp, "TMPPREFIX=" + tmp + "/zsh", "XDG_CACHE_HOME=" + cache, "GOCACHE=" + cache + "/go-build", "npm_config_cache=" + cache + "/npm"}
 	if runtime.GOOS == "darwin" {
-		env = append(env, "xcrun_db="+cache+"/xcrun_db") // without a cache, each use of Xcode's git takes seconds
+		// Without these caches, each use of Xcode's tools takes seconds.
+		env = append(env, "xcrun_db="+cache+"/xcrun_db", "CLANG_MODULE_CACHE_PATH="+cache+"/clang")
 	}
 	return env
 }

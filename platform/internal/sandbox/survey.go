@@ -7,7 +7,6 @@ import (
 	"os"
 	"path/filepath"
 	"strings"
-	"time"
 
 	"golang.org/x/sys/unix"
 )
@@ -20,9 +19,9 @@ type survey struct{ folders map[string]*folder }
 type folder struct {
 	entries map[string]sighting
 	// stamp is how the folder itself looked when entries were last found right, if that can be trusted.
-	stamp sighting
+	stamp sighting //nolint:unused // only Linux keeps a survey
 	// listing is how it looked before it was listed, if it was.
-	listing *sighting
+	listing *sighting //nolint:unused // likewise
 }
 
 // sighting is what stood at a path.
@@ -52,13 +51,6 @@ func sight(path string) sighting {
 
 func (s sighting) isDir() bool { return s.kind == unix.S_IFDIR }
 
-// settled says that a later change will show as another time. Within one tick
-// of the file system's clock it might not.
-func (s sighting) settled(now time.Time) bool {
-	const longestTick = 20 * time.Millisecond
-	return s.changed.Nsec != 0 && now.Sub(time.Unix(s.changed.Unix())) > longestTick
-}
-
 func (s *survey) folder(path string) *folder {
 	if s.folders == nil {
 		s.folders = map[string]*folder{}
@@ -80,43 +72,6 @@ func (s *survey) look(path string) sighting {
 	return seen
 }
 
-// list gives the paths in a folder, as far as it can be read.
-func (s *survey) list(dir string) (paths []string) {
-	s.folder(dir).listing = new(stamp(dir))
-	entries, _ := os.ReadDir(dir)
-	for _, entry := range entries {
-		paths = append(paths, filepath.Join(dir, entry.Name()))
-	}
-	return paths
-}
-
-// current says whether all is as it was seen.
-func (s *survey) current() bool { return s.currentAnd(func(string) bool { return true }) }
-
-// currentAnd also asks stands about each path whose folder has changed in any way.
-func (s *survey) currentAnd(stands func(path string) bool) bool {
-	now := time.Now()
-	for dir, f := range s.folders {
-		// An entry can't come, go or be replaced without a change of its folder's time.
-		found := stamp(dir)
-		if found == f.stamp {
-			continue
-		}
-		if f.listing != nil && found != *f.listing {
-			return false
-		}
-		for path, seen := range f.entries {
-			if sight(path) != seen || !stands(path) {
-				return false
-			}
-		}
-		if found.settled(now) {
-			f.stamp = found
-		}
-	}
-	return true
-}
-
 // resolve gives where an absolute path leads, and the links on the way. If
 // something is missing, it gives where that would be.
 func (s *survey) resolve(path string) (target string, links []string, err error) {
@@ -127,6 +82,9 @@ func (s *survey) resolve(path string) (target string, links []string, err error)
 		name, rest, _ = strings.Cut(rest, "/")
 		next := filepath.Join(target, name)
 		seen := s.look(next)
+		if seen.err == nil {
+			next = spelling(next)
+		}
 		switch {
 		case seen.err != nil:
 			return filepath.Join(next, rest), links, seen.err

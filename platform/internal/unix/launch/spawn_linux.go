@@ -93,8 +93,11 @@ func (s *Script) spawn(flags uintptr, pidfd *int) (int, error) {
 		awaitExec(pid)
 	}
 	if errno := atomic.LoadUint32(&s.failure.errno); errno != 0 {
-		reap(pid)
-		if r.pidfd >= 0 {
+		if r.pidfd < 0 {
+			reap(pid)
+		} else {
+			for errors.Is(unix.Waitid(unix.P_PIDFD, int(r.pidfd), nil, unix.WEXITED, nil), unix.EINTR) {
+			}
 			unix.Close(int(r.pidfd))
 		}
 		return 0, &Error{Step: s.steps[len(s.steps)-int(s.failure.left)], Errno: syscall.Errno(errno)}

@@ -22,7 +22,8 @@ type System struct {
 }
 
 // Start returns the pid of a child that has begun to run its program. The child
-// has the rights of the calling thread.
+// has the rights of the calling thread. As under syscall.ForkExec, a child that
+// is stopped before its exec holds that thread until it is continued.
 func Start(cmd *Command) (int, error) {
 	s := NewScript()
 	defer s.Free()
@@ -41,6 +42,9 @@ func Start(cmd *Command) (int, error) {
 	}
 	placeFiles(s, cmd.Files)
 	setLimits(s, cmd.FileBytes)
+	if cmd.Session {
+		dropPending(s)
+	}
 	// From here a signal has its default action, which runs none of our code.
 	s.Call("unblock signals", unix.SYS_RT_SIGPROCMASK, s.Int(unix.SIG_SETMASK), s.Pointer(unsafe.Pointer(&zeros)), Zero, s.Int(sigsetSize))
 	program, argv, env := s.Text(cmd.Program), s.texts(cmd.Argv), s.texts(cmd.Env)
@@ -54,7 +58,7 @@ func Start(cmd *Command) (int, error) {
 
 const sigsetSize = 8
 
-// zeros is both an empty set of signals and the kernel's struct sigaction for the default action.
+// zeros is an empty set of signals, no time, and the kernel's struct sigaction for the default action.
 var zeros [4]uint64
 
 // resetHandlers also covers ignored signals, which exec would pass on. One call of
@@ -64,6 +68,15 @@ func resetHandlers(s *Script) {
 	standard, size := s.Pointer(unsafe.Pointer(&zeros)), s.Int(sigsetSize)
 	for sig := 1; sig <= lastSignal; sig++ {
 		s.Try(unix.SYS_RT_SIGACTION, s.Int(sig), standard, Zero, size) // SIGKILL and SIGSTOP refuse
+	}
+}
+
+// dropPending takes what was sent to our group while the child was still in it, such as a Ctrl-C.
+func dropPending(s *Script) {
+	const kinds = 3 // each call takes one, and repeats merge
+	all, now, size := s.Pointer(unsafe.Pointer(new(^uint64(0)))), s.Pointer(unsafe.Pointer(&zeros)), s.Int(sigsetSize)
+	for range kinds {
+		s.Try(unix.SYS_RT_SIGTIMEDWAIT, all, Zero, now, size)
 	}
 }
 

@@ -117,6 +117,14 @@ func TestStartResetsSignalsOnlyInTheChild(t *testing.T) {
 	require.Equal(t, blocked, after)
 }
 
+func TestStartDropsASignalThatCameBeforeTheSession(t *testing.T) {
+	cmd := shell("echo ran")
+	cmd.Session, cmd.Confine = true, func(s *Script) {
+		s.Call("signal", unix.SYS_KILL, s.Call("ask", unix.SYS_GETPID), s.Int(int(unix.SIGINT)))
+	}
+	require.Equal(t, "ran", output(t, cmd))
+}
+
 func TestStartGivesASessionItsTerminal(t *testing.T) {
 	master := open(t, "/dev/ptmx", unix.O_RDWR|unix.O_NOCTTY)
 	require.NoError(t, unix.IoctlSetPointerInt(master, unix.TIOCSPTLCK, 0))
