@@ -49,7 +49,7 @@ type Job struct {
 	started, done, gone chan struct{}
 	pid                 int
 	startErr            error
-	// reported says that the pipes have been told to finish.
+	// reported says that the command's report has come, so the pipes are about to be told to finish.
 	reported atomic.Bool
 	// resultTold says that a Progress has given the result.
 	resultTold atomic.Bool

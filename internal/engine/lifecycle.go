@@ -174,10 +174,10 @@ func (j *Job) copyUntilReport(over bool, reported func()) platform.Report {
 		j.eachStream(func(s *stream) { pumps.Go(s.copy) })
 	}
 	report := j.process.Wait()
+	j.reported.Store(true)
 	reported()
 	// What is left in the pipes is bounded, so it need not wait for a reader.
 	j.log.Pace(false)
-	j.reported.Store(true)
 	j.eachStream(func(s *stream) { j.process.Output(s.fd).Finish() })
 	if over {
 		j.eachStream((*stream).copy)

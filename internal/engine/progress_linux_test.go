@@ -78,3 +78,15 @@ func TestReadGivesAPromptThatCleaningHoldsBack(t *testing.T) {
 		return string(reading.Data) == "Continue? [y/N] "
 	}, 20*time.Second, time.Millisecond)
 }
+
+func TestQueuedKeysDoNotHoldUpTheEnd(t *testing.T) {
+	job := start(t, api.Spec{Command: `yes "$(printf 'x\033[2J\033[99L')"`, Pty: &api.Terminal{Cols: 500, Rows: 200}, Grace: new(time.Duration(0))})
+	require.Eventually(t, func() bool { return job.log.Total() > 500_000 }, 20*time.Second, time.Millisecond)
+	for range 40 {
+		job.Press([]string{"enter"})
+	}
+	ctx, cancel := context.WithTimeout(t.Context(), 5*time.Second) // a quarter of what the keys would take
+	defer cancel()
+	_, err := job.Stop(ctx, api.StopOptions{})
+	require.NoError(t, err)
+}

@@ -72,10 +72,12 @@ func (n *Lane) append(data []byte) {
 	l := n.log
 	var last []byte
 	if l.lastFD == n.fd && len(n.segments) > 0 {
-		last = n.segments[len(n.segments)-1].data
+		// Its cursors must lead up to these bytes, since lastFD may have come from the stream's other lane.
+		if s := &n.segments[len(n.segments)-1]; !n.counted || s.cursor+int64(len(s.data)) == l.total {
+			last = s.data
+		}
 	}
-	// After a Skip, the last segment's cursors don't lead up to these bytes.
-	if len(data) > cap(last)-len(last) || n.counted && l.floor == l.total {
+	if len(data) > cap(last)-len(last) {
 		l.order++
 		room := buffers.Get(max(len(data), min(2*len(last), segmentSize)))
 		n.segments = append(n.segments, segment{offset: n.end, cursor: l.total, order: l.order, data: room})

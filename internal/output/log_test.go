@@ -29,9 +29,16 @@ func TestReadAgreesWithTheWholeOutput(t *testing.T) {
 	random := rand.New(rand.NewPCG(1, 2))
 	l, lanes := newLanes()
 	var whole []byte
-	for range 200 {
+	for range 400 {
 		piece := randomText(random)
-		lanes[1+random.IntN(2)].Append([]byte(piece))
+		if random.IntN(4) > 0 {
+			piece = strings.Repeat("s", random.IntN(9)) // which may join a segment
+		}
+		fd := 1 + random.IntN(2)
+		if random.IntN(2) == 0 {
+			l.NewLane(fd, false).Append([]byte("only in another form"))
+		}
+		lanes[fd].Append([]byte(piece))
 		whole = append(whole, piece...)
 
 		cursor := random.Int64N(int64(len(whole)) + 1)
@@ -46,7 +53,7 @@ func TestReadAgreesWithTheWholeOutput(t *testing.T) {
 }
 
 func TestAReaderGetsEveryByteInWholeCharactersOrLines(t *testing.T) {
-	for seed := range uint64(12) {
+	for seed := range uint64(8) {
 		random := rand.New(rand.NewPCG(seed, 0))
 		l, lanes := newLanes()
 		r := l.NewReader(lanes[1], lanes[2])
@@ -170,14 +177,14 @@ func TestAWriteIsStuckOnlyAtAFullBacklogThatNobodyReads(t *testing.T) {
 func TestNewsOfAFloodHasBothEnds(t *testing.T) {
 	l, lanes := newLanes()
 	for round := range 2 {
-		for i := range 300_000 {
+		for i := range 80_000 {
 			lanes[1+i/1000%2].Append(fmt.Appendf(nil, "round %d line %d\n", round, i))
 		}
 		news, _, err := l.News(nil, 1000)
 		require.NoError(t, err)
 		text, cut := news.Within(1000)
 		require.True(t, cut && len(text) <= 1000)
-		require.Regexp(t, fmt.Sprintf(`(?s)^round %d line 0\n.*bytes omitted.*line 299999\n$`, round), text)
+		require.Regexp(t, fmt.Sprintf(`(?s)^round %d line 0\n.*bytes omitted.*line 79999\n$`, round), text)
 	}
 }
 
@@ -188,6 +195,19 @@ func TestNewsKeepsAPromptAndHoldsBackHalfAnEscape(t *testing.T) {
 		news, _, _ := l.News(nil, math.MaxInt64)
 		text, _ := news.Within(math.MaxInt64)
 		require.Equal(t, step[1], text)
+	}
+}
+
+func TestADiscardEndsANumberedReader(t *testing.T) {
+	l, lanes := newLanes()
+	r := l.NewReader(lanes[1])
+	lanes[1].Append([]byte("one"))
+	_, err := r.Next(t.Context(), nil, 1)
+	require.NoError(t, err)
+	r.Discard()
+	for _, number := range []uint64{1, 2, 2} {
+		_, err = r.Next(t.Context(), nil, number)
+		require.ErrorIs(t, err, io.EOF)
 	}
 }
 

@@ -61,9 +61,10 @@ type place struct {
 	left bool
 }
 
-// piece is a numbered span of a lane. Its place is nil until it has been taken.
+// piece is a numbered span of a lane. Its place is nil until it is taken, and after a Discard.
 type piece struct {
 	number   uint64
+	taken    bool
 	place    *place
 	from, to int64
 }
@@ -169,8 +170,10 @@ func (r *Reader) pieceFor(fds []int, number uint64) *piece {
 		r.pieces[key] = &piece{number: 1}
 	}
 	latest := r.pieces[key]
-	if latest.place != nil && number == latest.number+1 {
-		latest.place.piece = nil
+	if latest.taken && number == latest.number+1 {
+		if latest.place != nil {
+			latest.place.piece = nil
+		}
 		*latest = piece{number: number}
 	}
 	return latest
@@ -200,7 +203,7 @@ func (r *Reader) take(places []*place, next *piece) (ended error) {
 		}
 		return ended
 	}
-	next.place, next.from, next.to = first, first.at, first.spanBefore(otherOrder)
+	next.taken, next.place, next.from, next.to = true, first, first.at, first.spanBefore(otherOrder)
 	if first.piece != nil {
 		first.piece.place = nil // another set of descriptors had this stream, and loses its hold
 	}

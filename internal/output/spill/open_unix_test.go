@@ -11,6 +11,7 @@ import (
 
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
+	"golang.org/x/sys/unix"
 )
 
 func permissions(t *testing.T, path string) fs.FileMode {
@@ -66,8 +67,8 @@ func TestFileSwappedAfterTheLookIsRefused(t *testing.T) {
 	t.Chdir(t.TempDir())
 	require.NoError(t, os.WriteFile("seen", nil, 0o600))
 	require.NoError(t, os.WriteFile("other", []byte("precious"), 0o600))
-	seen, err := os.Lstat("seen")
-	require.NoError(t, err)
+	seen := new(unix.Stat_t)
+	require.NoError(t, unix.Lstat("seen", seen))
 	other, err := os.OpenFile("other", os.O_WRONLY, 0)
 	require.NoError(t, err)
 	defer other.Close()
