@@ -2,22 +2,22 @@
 # tests/sandbox and tests/limits have the rules themselves.
 
 - name: capabilities-name-the-sandbox
-  systems: [linux]
+  systems: [unix]
   call: capabilities
-  expect: {sandbox: {any: [namespaces, landlock, none]}}
+  expect: {sandbox: {any: [namespaces, landlock, seatbelt, none]}}
 
 - name: sandbox
-  systems: [linux]
+  systems: [unix]
   steps:
     - {do: make_file, fields: {path: inner, folder: true}}
     - run: {command: "echo -n x >mine; { echo -n x >../marker; } 2>&-; true", cwd: "{{dir}}/inner", sandbox: true}
-      expect: {exit_code: 0, sandbox: {any: [namespaces, landlock]}}
+      expect: {exit_code: 0, sandbox: {any: [namespaces, landlock, seatbelt]}}
       files: {inner/mine: x}
       never: [marker]
     - {run: {fixture: exit=0}, expect: {sandbox: null}}
 
 - name: sandbox-with-keys
-  systems: [linux]
+  systems: [unix]
   steps:
     - {do: make_file, fields: {path: inner, folder: true}}
     - {start: {fixture: "serve=inner/address mark=ready hang", grace_ms: 0}, as: server, await: {ready: x}}
@@ -31,14 +31,14 @@
     - {call: job.stop, job: server}
 
 - name: bad-sandbox
-  systems: [linux]
+  systems: [unix]
   steps:
     - {run: {fixture: mark=marker, sandbox: {write: [no-such-folder]}}, error: {message: {contains: no-such-folder}}}
     - {run: {fixture: mark=marker, sandbox: {wirte: ["."]}}, error: {kind: type, message: {contains: wirte}}}
     - {do: look, never: [marker]}
 
 - name: a-job-cannot-loosen-its-runners-sandbox
-  systems: [linux]
+  systems: [unix]
   steps:
     - {call: runner.open, as: runner, fields: {cwd: "{{dir}}", sandbox: {write: []}}}
     - {run: {command: "touch marker"}, runner: runner, expect: {exit_code: 1}}
@@ -46,7 +46,7 @@
     - {run: {command: "touch marker", sandbox: {write: ["."]}}, runner: runner, error: {kind: invalid}, never: [marker]}
 
 - name: limits
-  systems: [linux]
+  systems: [unix]
   heavy: true
   steps:
     - {run: {fixture: "touch-memory=60 hang", max_memory_bytes: 30000000}, expect: {outcome: memory_limit}}
