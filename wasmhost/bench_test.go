@@ -17,7 +17,7 @@ import (
 func BenchmarkCommand(b *testing.B) {
 	ctx := context.Background()
 	compare := func(b *testing.B, plugin *Plugin, tool, arguments string, spec core.Spec) {
-		spec.InheritEnv = new(false) // as under the policy
+		spec.InheritEnv, spec.Unattended = new(false), new(false) // as under the policy
 		var direct, through []time.Duration
 		for random := rand.New(rand.NewPCG(1, 2)); b.Loop(); {
 			start := time.Now()
@@ -41,11 +41,11 @@ func BenchmarkCommand(b *testing.B) {
 	}
 	b.Run("go", func(b *testing.B) {
 		plugin := load(b, bashModule(b), &Policy{Exec: Exec{Shell: true, Cwd: []string{"."}}}, Options{})
-		compare(b, plugin, "bash", `{"command":"echo hi"}`, core.Spec{Command: "echo hi"})
+		compare(b, plugin, "bash", `{"command":"echo hi"}`, core.Spec{Command: "echo hi", Shell: "/bin/sh"})
 	})
 	b.Run("go-typed-result", func(b *testing.B) {
 		plugin := load(b, guestModule(b), &Policy{Exec: Exec{Shell: true, Cwd: []string{"."}}}, Options{})
-		compare(b, plugin, "shell", `{"command":"echo hi"}`, core.Spec{Command: "echo hi"})
+		compare(b, plugin, "shell", `{"command":"echo hi"}`, core.Spec{Command: "echo hi", Shell: "/bin/sh"})
 	})
 	b.Run("c", func(b *testing.B) {
 		plugin := load(b, linesModule(b), shippedPolicy(b, "lines", "."), Options{})

@@ -65,16 +65,28 @@ func (j *Job) SetTimeout(timeout time.Duration) error {
 }
 
 // Write feeds a job whose Stdin is "pipe", or types on its terminal.
-func (j *Job) Write(data []byte) (int, error) {
-	if _, err := Request("job.write", fields{"job": j.handle}, data, nil); err != nil {
+func (j *Job) Write(data []byte) (int, error) { return j.Input(0).Write(data) }
+
+// CloseStdin ends the job's input.
+func (j *Job) CloseStdin() error { return j.Input(0).Close() }
+
+// Input is the pipe that the command reads on descriptor fd.
+func (j *Job) Input(fd int) io.WriteCloser { return input{j.handle, fd} }
+
+type input struct {
+	Job uint64 `json:"job"`
+	FD  int    `json:"fd"`
+}
+
+func (in input) Write(data []byte) (int, error) {
+	if _, err := Request("job.write", in, data, nil); err != nil {
 		return 0, err
 	}
 	return len(data), nil
 }
 
-// CloseStdin ends the job's input.
-func (j *Job) CloseStdin() error {
-	_, err := Request("job.close_input", fields{"job": j.handle}, nil, nil)
+func (in input) Close() error {
+	_, err := Request("job.close_input", in, nil, nil)
 	return err
 }
 

@@ -14,6 +14,8 @@ type Result struct {
 	Stdout    string `json:"stdout"`
 	Stderr    string `json:"stderr"`
 	Truncated bool   `json:"truncated"`
+	// Extra has the output of each of ExtraPipes.
+	Extra map[int]string `json:"extra,omitempty"`
 	// These count all that was written, cut or not.
 	StdoutBytes int64 `json:"stdout_bytes"`
 	StdoutLines int64 `json:"stdout_lines"`
@@ -62,10 +64,24 @@ func decodeResult(reply reply) (*Result, error) {
 		Result
 		StdoutSize int `json:"stdout_size"`
 		StderrSize int `json:"stderr_size"`
+		Extras     []struct {
+			FD   int `json:"fd"`
+			Size int `json:"size"`
+		} `json:"extra_outputs"`
 	}
 	if err := json.Unmarshal(reply.ok, &wire); err != nil {
 		return nil, err
 	}
-	wire.Stdout, wire.Stderr = string(reply.body[:wire.StdoutSize]), string(reply.body[wire.StdoutSize:][:wire.StderrSize])
+	take := func(size int) (output string) {
+		output, reply.body = string(reply.body[:size]), reply.body[size:]
+		return output
+	}
+	wire.Stdout, wire.Stderr = take(wire.StdoutSize), take(wire.StderrSize)
+	if len(wire.Extras) > 0 {
+		wire.Extra = map[int]string{}
+	}
+	for _, extra := range wire.Extras {
+		wire.Extra[extra.FD] = take(extra.Size)
+	}
 	return &wire.Result, nil
 }

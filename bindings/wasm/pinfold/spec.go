@@ -18,6 +18,8 @@ type Spec struct {
 	Stdout string `json:"stdout,omitzero"`
 	Stderr string `json:"stderr,omitzero"`
 	Merge  bool   `json:"merge,omitzero"`
+	// ExtraPipes maps descriptors from 3 on to the command's use of them: "input" or "output".
+	ExtraPipes map[int]string `json:"extra_pipes,omitzero"`
 	// Pty needs the policy's exec.pty.
 	Pty *Terminal `json:"pty,omitzero"`
 

@@ -70,7 +70,7 @@ func TestEveryOptionReachesTheDispatcher(t *testing.T) {
 		TimeoutMs: new(math.Inf(1)), IdleTimeoutMs: new(1.5), GraceMs: new(0.0), Until: "eof", OnLeftovers: "keep",
 		MaxOutputBytes: new(int64(0)), MaxOutputLines: new(int64(7)), Truncate: "tail", OnOverflow: "stop",
 		Encoding: "bytes", Clean: true, Require: "tree", Live: []int{1, 2}, LiveFormat: "lines",
-		Unattended: new(false), Pty: &Terminal{Cols: 80, Rows: 24},
+		ExtraPipes: map[int]string{3: "output"}, Unattended: new(false), Pty: &Terminal{Cols: 80, Rows: 24},
 		MaxMemoryBytes: new(int64(1 << 30)), MaxCPUTimeMs: new(2.0), MaxProcesses: new(int64(3)), MaxFileBytes: new(int64(4)),
 		Sandbox: &Sandbox{
 			Write: []string{}, Read: []string{"\xfe"}, Hide: []string{"h"}, Protect: []string{"p"},
@@ -99,7 +99,20 @@ func requireSameFields(t *testing.T, sent, decoded reflect.Value) {
 		if value, got = reflect.Indirect(value), reflect.Indirect(got); value.Kind() == reflect.Struct {
 			requireSameFields(t, value, got)
 		} else if !strings.HasSuffix(field.Name, "Ms") {
-			require.EqualValues(t, value.Interface(), got.Interface(), field.Name)
+			require.JSONEq(t, encoded(t, value), encoded(t, got), field.Name)
 		}
 	}
+}
+
+func encoded(t *testing.T, value reflect.Value) string {
+	text, err := json.Marshal(value.Interface(), beyondJSON)
+	require.NoError(t, err)
+	return string(text)
+}
+
+func TestAResultTakesItsOutputFromTheBody(t *testing.T) {
+	ok := `{"outcome":"exited","sandbox":"landlock","stdout_size":3,"stderr_size":1,"extra_outputs":[{"fd":4,"size":2}]}`
+	result, err := decodeResult(reply{[]byte(ok), []byte("out!é")})
+	require.NoError(t, err)
+	require.Equal(t, &Result{Outcome: "exited", Sandbox: new("landlock"), Stdout: "out", Stderr: "!", Extra: map[int]string{4: "é"}}, result)
 }
