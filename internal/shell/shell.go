@@ -60,14 +60,16 @@ func isBash(program string) bool { return strings.Contains(filepath.Base(program
 
 // locate fixes the program now, so that neither a cd nor the state's PATH can change it.
 func locate(program string, host engine.Host) (string, error) {
+	if bash, err := locateHere(program, host); bash != "" || err != nil {
+		return bash, err
+	}
 	if filepath.Base(program) != program {
 		return host.Absolute(program), nil
 	}
 	for _, dir := range filepath.SplitList(host.Getenv("PATH")) {
-		for _, path := range []string{filepath.Join(dir, program), filepath.Join(dir, program+".exe")} {
-			if info, err := os.Stat(path); err == nil && info.Mode().IsRegular() && filepath.IsAbs(dir) {
-				return path, nil
-			}
+		path := filepath.Join(dir, program)
+		if info, err := os.Stat(path); err == nil && info.Mode().IsRegular() && filepath.IsAbs(dir) {
+			return path, nil
 		}
 	}
 	return "", &api.StartError{Subject: "program", Path: program, Err: syscall.ENOENT}

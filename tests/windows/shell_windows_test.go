@@ -72,10 +72,14 @@ func TestTheShellFindsGitsBashAndNotWSLs(t *testing.T) {
 	t.Setenv("PATH", wsl)
 	_, err := core.NewShell(core.Spec{})
 	require.ErrorIs(t, err, core.ErrUnsupported)
+	for _, named := range []string{"bash", filepath.Join(wsl, "bash.exe")} {
+		_, err = core.NewShell(core.Spec{Shell: named})
+		require.ErrorIs(t, err, core.ErrUnsupported)
+	}
 
 	t.Setenv("PATH", wsl+";"+filepath.Join(root, "cmd"))
-	shell, say := newShell(t, core.Spec{Cwd: t.TempDir()})
-	say("word=kept")
+	shell, say := newShell(t, core.Spec{Shell: "bash", Cwd: t.TempDir()})
+	require.Equal(t, "has its tools\n", say(`word=kept; [[ :$PATH: == *:/usr/bin:* ]] && echo "=>has its tools"`))
 	reply, err := shell.Call(t.Context(), "shell", []byte(`{"command": "echo $word-by-the-tool"}`))
 	require.NoError(t, err)
 	require.Contains(t, reply.Text, "kept-by-the-tool")

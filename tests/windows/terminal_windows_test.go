@@ -2,6 +2,7 @@ package windows
 
 import (
 	"bufio"
+	"errors"
 	"fmt"
 	"io"
 	"os"
@@ -20,6 +21,13 @@ import (
 )
 
 func init() {
+	roles["first-key"] = func() {
+		_, _ = term.MakeRaw(os.Stdin.Fd())
+		fmt.Println("raw")
+		key := make([]byte, 1)
+		_, _ = os.Stdin.Read(key)
+		fmt.Printf("key-%d;\n", key[0])
+	}
 	roles["echo-lines"] = func() {
 		fmt.Println("terminals:", term.IsTerminal(os.Stdin.Fd()), term.IsTerminal(os.Stdout.Fd()), term.IsTerminal(os.Stderr.Fd()))
 		for lines := bufio.NewReader(os.Stdin); ; {
@@ -67,6 +75,22 @@ func TestATerminalTakesLinesKeysAndTheEndOfInput(t *testing.T) {
 	require.Regexp(t, `(?s)<two>.*<unfinished>.*the-end`, screen.Text)
 	require.NotContains(t, screen.Text, "<>")
 	require.NoError(t, job.Resize(10, 10))
+}
+
+func TestTheEndOfInputIsNoEnterForAProgramThatReadsKeys(t *testing.T) {
+	t.Parallel()
+	job := start(t, onTerminal(as(t, "first-key")))
+	awaitScreen(t, job, "raw")
+	require.NoError(t, job.CloseStdin())
+	awaitScreen(t, job, "key-4;")
+}
+
+func TestALineFeedAfterAPressedEnterIsAnother(t *testing.T) {
+	t.Parallel()
+	job := start(t, onTerminal(as(t, "echo-lines")))
+	defer job.Cancel()
+	require.NoError(t, errors.Join(job.WriteText("one"), job.Press("enter"), job.WriteText("\n")))
+	awaitScreen(t, job, "<>80x24")
 }
 
 func TestATerminalIsResized(t *testing.T) {

@@ -5,7 +5,7 @@
   [[ ${POSIXLY_CORRECT+set} ]] || POSIXLY_CORRECT=__pinfold;
   \unset -f builtin;
   \builtin : || \enable builtin :;
-  \builtin enable alias break declare eval exit printf pwd return set shopt trap umask unset;
+  \builtin enable alias break declare eval exit printf pwd return set shopt test trap umask unset;
   \builtin set +aekuvx -B;
   \builtin trap - DEBUG ERR RETURN CHLD;
   \builtin unset -v BASH_EXECUTION_STRING FUNCNEST;

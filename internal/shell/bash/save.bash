@@ -6,10 +6,11 @@ if [[ ${BASHPID-$$} == "$$" || ${__pinfold_copy-} ]]; then
   __pinfold_unsettled=();
   if [[ ${FUNCNAME-} && ${BASH_VERSINFO[0]}${BASH_VERSINFO[1]} -ge 44 ]]; then
     \builtin shopt -u localvar_unset nocasematch;
+    # Not [[ ]], in which bash 3.2 can't even parse -R.
     __pinfold_uncover() {
-      [[ -R $1 ]] || \builtin declare -gt "$1";
+      \builtin test -R "$1" || \builtin declare -gt "$1";
       for __pinfold_frame in "${FUNCNAME[@]}" "${FUNCNAME[@]}"; do
-        [[ ! -R $1 ]] || \builtin break;
+        ! \builtin test -R "$1" || \builtin break;
         [[ ${!1@a} != *t* ]] || \builtin return 0;
         \builtin unset -v "$1";
       done;

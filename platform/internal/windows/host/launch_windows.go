@@ -150,6 +150,9 @@ func (p *Process) AwaitStart() (int, error) {
 		return 0, err
 	}
 	p.endLaunch()
+	if t := p.stdio.terminal; t != nil && p.command.Handle != 0 {
+		t.keeper.Store(p.keeper)
+	}
 	return int(p.command.PID), nil
 }
 
@@ -161,19 +164,26 @@ func (p *Process) create() (err error) {
 		}
 		return err
 	}
-	for greeted := false; ; greeted = p.sleep(p.orders().deadline, p.keeper.Greeted) {
-		if p.checkDeadline(); p.orders().stopping() {
-			return nil
-		}
-		if greeted {
-			break
-		}
+	if !p.awaitGreeting() {
+		return nil
 	}
 	if p.keeper.Err != nil {
 		p.keeperSpent = true
 		return p.launch.keeperError(p.keeper.Err)
 	}
 	return p.createThroughKeeper()
+}
+
+// awaitGreeting is false if the job is stopped first.
+func (p *Process) awaitGreeting() bool {
+	if t := p.stdio.terminal; t != nil {
+		defer t.answerGreeting(p.stdio.outputs[1])()
+	}
+	for greeted := false; ; greeted = p.sleep(p.orders().deadline, p.keeper.Greeted) {
+		if p.checkDeadline(); p.orders().stopping() || greeted {
+			return !p.orders().stopping()
+		}
+	}
 }
 
 // createThroughKeeper is bounded even if CreateProcess hangs, as it can on a

@@ -11,6 +11,8 @@ import (
 type Output struct {
 	pipe  *winpipe.Pipe
 	ended func()
+	// early is what a terminal showed before the command had started.
+	early []byte
 
 	mu sync.Mutex
 	// finished keeps a second Finish from cutting short what the first began.
@@ -25,6 +27,10 @@ func (p *Process) Output(fd int) *Output { return p.stdio.outputs[fd] }
 // Copy hands all that arrives to sink, until end of file or Finish. A chunk is
 // valid only during the call.
 func (o *Output) Copy(sink func(chunk []byte)) {
+	if len(o.early) > 0 {
+		sink(o.early)
+		o.early = nil
+	}
 	o.pipe.Copy(sink)
 	o.mu.Lock()
 	patience := o.patience

@@ -5,12 +5,15 @@ import (
 	"fmt"
 	"math"
 	"os"
+	"slices"
 	"sync"
+	"sync/atomic"
 	"time"
 
 	"golang.org/x/sys/windows"
 
 	"github.com/pinfold-dev/pinfold/platform/internal/contract"
+	"github.com/pinfold-dev/pinfold/platform/internal/windows/winkeeper"
 	"github.com/pinfold-dev/pinfold/platform/internal/windows/winpipe"
 )
 
@@ -30,8 +33,10 @@ type terminal struct {
 	closed bool
 
 	typing sync.Mutex
-	// last is the last byte of text that was typed, or zero.
-	last byte
+	// midLine says that text has been typed since the last Enter.
+	midLine bool
+	// keeper runs on the console. It is set once the command has started.
+	keeper atomic.Pointer[winkeeper.Keeper]
 }
 
 // openTerminal also returns the pipe that brings what the terminal shows.
@@ -82,6 +87,30 @@ func (t *terminal) serve() {
 	}
 }
 
+// answerGreeting reads until stop, which keeps what was read for Copy. A newer conhost
+// asks what terminal it is on, and holds its first process for 3 s until it is told.
+func (t *terminal) answerGreeting(shown *Output) (stop func()) {
+	const question, answer = "\x1b[c", "\x1b[?62;22c"
+	done := make(chan struct{})
+	go func() {
+		defer close(done)
+		answered := false
+		shown.pipe.Copy(func(chunk []byte) {
+			shown.early = append(shown.early, chunk...)
+			if at := bytes.Index(shown.early, []byte(question)); at >= 0 && !answered {
+				answered, shown.early = true, slices.Delete(shown.early, at, at+len(question))
+				// Aside, since typing may have filled the pipe. Without it, the console goes on later.
+				go t.keys.Write([]byte(answer)) //nolint:errcheck // as it says
+			}
+		})
+	}()
+	return func() {
+		shown.pipe.Interrupt()
+		<-done
+		shown.pipe.Resume()
+	}
+}
+
 // end makes the console show what it still has, and then close its output. Only
 // the job's owner calls it.
 func (t *terminal) end() {
@@ -111,33 +140,33 @@ func (t *terminal) Write(data []byte) (written int, err error) {
 	defer t.typing.Unlock()
 	for line := range bytes.Lines(data) {
 		keys, ended := bytes.CutSuffix(line, []byte("\n"))
-		last := t.last
-		// A named key or the answer to a query leaves the line as it is.
-		if len(keys) > 0 && keys[0] != '\x1b' {
-			last = keys[len(keys)-1]
-		}
-		if ended && last != '\r' {
-			keys = append(bytes.Clone(keys), '\r')
+		if ended {
+			keys = append(bytes.Clone(bytes.TrimSuffix(keys, []byte("\r"))), '\r')
 		}
 		if n, err := t.keys.Write(keys); err != nil {
 			return written + n, t.explain(err)
 		}
-		if written, t.last = written+len(line), last; ended {
-			t.last = 0
+		// A named key or the answer to a query leaves the line as it is.
+		if entered := keys[len(keys)-1] == '\r'; entered || keys[0] != '\x1b' {
+			t.midLine = !entered
 		}
+		written += len(line)
 	}
 	return written, nil
 }
 
-// EndOfInput types Ctrl-Z, which counts only on a line of its own.
+// EndOfInput types Ctrl-Z on a line of its own, but only in line mode. A program that
+// reads keys would take the Enter for an answer, and Git Bash the Ctrl-Z for a suspend.
 func (t *terminal) EndOfInput() error {
 	t.typing.Lock()
 	defer t.typing.Unlock()
 	keys := "\x1a\r"
-	if t.last != 0 && t.last != '\r' {
+	if keeper := t.keeper.Load(); keeper != nil && !keeper.ReadsLines() {
+		keys = "\x04"
+	} else if t.midLine {
 		keys = "\r" + keys
 	}
-	t.last = 0
+	t.midLine = false
 	_, err := t.keys.Write([]byte(keys))
 	return t.explain(err)
 }

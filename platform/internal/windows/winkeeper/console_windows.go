@@ -43,6 +43,15 @@ func openConsole(stdio *[3]windows.Handle) (err error) {
 	return err
 }
 
+func inputMode() (mode uint32, err error) {
+	input, err := winpipe.OpenDevice("CONIN$")
+	if err == nil {
+		defer windows.Close(input)
+		err = windows.GetConsoleMode(input, &mode)
+	}
+	return mode, err
+}
+
 // interruptJob says whom the event could reach. The numbers only decide how
 // long the host waits, so a reused one can hurt nobody.
 func interruptJob(withBreak bool) ([]uint32, error) {

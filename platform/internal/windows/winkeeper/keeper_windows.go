@@ -115,6 +115,14 @@ func (k *Keeper) Interrupt(withBreak bool) ([]uint32, error) {
 	return answer.Listeners, err
 }
 
+// ReadsLines says whether the keeper's console is known to be in line mode. Close cuts it short.
+func (k *Keeper) ReadsLines() bool {
+	k.talk.Lock()
+	defer k.talk.Unlock()
+	answer, _ := k.exchange(&request{InputMode: true})
+	return answer.InputMode&windows.ENABLE_LINE_INPUT != 0
+}
+
 // Drain lets the keeper go. It reads the pipes until they end, and then exits.
 func (k *Keeper) Drain(pipes []windows.Handle) {
 	k.closing.Do(func() {

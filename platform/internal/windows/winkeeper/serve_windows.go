@@ -35,6 +35,7 @@ func hello() string { return helloPrefix + version.Number }
 type request struct {
 	Spawn     *winjob.Request
 	Interrupt *interrupt
+	InputMode bool
 	Drain     []windows.Handle
 }
 
@@ -46,6 +47,7 @@ type reply struct {
 	Child winjob.Child
 	// Listeners are the processes that an interrupt could reach.
 	Listeners []uint32
+	InputMode uint32
 }
 
 // A Go program that imports this package is its own keeper.
@@ -82,6 +84,8 @@ func serve(host *os.File) {
 			answer.Child, err = spawn(asked.Spawn)
 		case asked.Interrupt != nil:
 			answer.Listeners, err = interruptJob(asked.Interrupt.Break)
+		case asked.InputMode:
+			answer.InputMode, err = inputMode()
 		default:
 			drain(asked.Drain)
 			return

@@ -14,7 +14,7 @@ import (
 )
 
 // instances allows for Cygwin, which opens a path a few times to look at it
-// before it opens it for good. Each look uses up one.
+// before it opens it for good. Each look uses up one, which is then replaced.
 const instances = 8
 
 // Exchange is a pipe that a command opens by name, since Windows passes on no
@@ -24,8 +24,9 @@ type Exchange struct {
 	// Name is its path.
 	Name string
 
-	message []byte
-	sink    func(chunk []byte)
+	security *windows.SecurityAttributes
+	message  []byte
+	sink     func(chunk []byte)
 	// taken is an event that ends the wait for further clients.
 	taken   windows.Handle
 	claimed atomic.Bool
@@ -54,18 +55,22 @@ func (e *Exchange) Offer(message []byte) error {
 	if err != nil {
 		return err
 	}
-	security := &windows.SecurityAttributes{SecurityDescriptor: private}
-	security.Length = uint32(unsafe.Sizeof(*security))
-	e.message = message
-	for i, first := 0, uint32(windows.FILE_FLAG_FIRST_PIPE_INSTANCE); i < instances; i, first = i+1, 0 {
-		handle, err := windows.CreateNamedPipe(windows.StringToUTF16Ptr(e.Name), uint32(Both)|windows.FILE_FLAG_OVERLAPPED|first,
-			windows.PIPE_TYPE_BYTE|windows.PIPE_REJECT_REMOTE_CLIENTS, instances, Capacity, Capacity, 0, security)
-		if err != nil {
-			return os.NewSyscallError("CreateNamedPipe", err)
-		}
+	e.security, e.message = &windows.SecurityAttributes{SecurityDescriptor: private}, message
+	e.security.Length = uint32(unsafe.Sizeof(*e.security))
+	err = e.listen(windows.FILE_FLAG_FIRST_PIPE_INSTANCE)
+	for i := 1; i < instances && err == nil; i++ {
+		err = e.listen(0)
+	}
+	return err
+}
+
+func (e *Exchange) listen(flags uint32) error {
+	handle, err := windows.CreateNamedPipe(windows.StringToUTF16Ptr(e.Name), uint32(Both)|windows.FILE_FLAG_OVERLAPPED|flags,
+		windows.PIPE_TYPE_BYTE|windows.PIPE_REJECT_REMOTE_CLIENTS, windows.PIPE_UNLIMITED_INSTANCES, Capacity, Capacity, 0, e.security)
+	if err == nil {
 		e.serving.Go(func() { e.serve(handle) })
 	}
-	return nil
+	return os.NewSyscallError("CreateNamedPipe", err)
 }
 
 func (e *Exchange) serve(handle windows.Handle) {
@@ -79,6 +84,9 @@ func (e *Exchange) serve(handle windows.Handle) {
 		return
 	}
 	defer e.track(pipe, false)
+	if !e.claimed.Load() {
+		_ = e.listen(0) // the others may be enough
+	}
 	if n, _ := pipe.Read(make([]byte, 1)); n == 0 || e.claimed.Swap(true) {
 		return
 	}
@@ -89,6 +97,7 @@ func (e *Exchange) serve(handle windows.Handle) {
 	}
 }
 
+// awaitClient also says yes for one that has come and gone.
 func (e *Exchange) awaitClient(handle windows.Handle) bool {
 	connected, err := windows.CreateEvent(nil, 1, 0, nil)
 	if err != nil {
@@ -106,7 +115,7 @@ func (e *Exchange) awaitClient(handle windows.Handle) bool {
 		}
 		err = windows.GetOverlappedResult(handle, overlapped, new(uint32), true)
 	}
-	return err == nil || errors.Is(err, windows.ERROR_PIPE_CONNECTED)
+	return err == nil || errors.Is(err, windows.ERROR_PIPE_CONNECTED) || errors.Is(err, windows.ERROR_NO_DATA)
 }
 
 // track keeps the pipes that Close must interrupt, and says whether it has yet to.
