@@ -66,7 +66,8 @@ func TestCapabilitiesSayWhatIsLacking(t *testing.T) {
 func TestAFailureSaysWhatIsAllowed(t *testing.T) {
 	on(t, asRoot, func(w *world) {
 		b := w.open(core.Sandbox{Hide: []string{w.outside}})
-		require.Contains(w, b.run("false").Render(), "the sandbox allows writing to "+w.project+" and $TMPDIR; reading all but "+w.outside+" and the user's keys; no network")
+		private := map[bool]string{true: "a private /tmp that is thrown away", false: "$TMPDIR"}[w.Namespaces]
+		require.Contains(w, b.run("false").Render(), "the sandbox allows writing to "+w.project+" and "+private+"; reading all but "+w.outside+" and the user's keys; no network")
 		require.NotContains(w, b.run("true").Render(), "sandbox")
 	})
 }

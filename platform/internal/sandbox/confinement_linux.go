@@ -95,6 +95,7 @@ func (s *Sandbox) prepare() error {
 			return fmt.Errorf("cannot make the sandbox's private folders: %w", err)
 		}
 	}
+	s.ownTmp = s.own["/tmp"] != ""
 	return s.onStage(func(*stage) error { return nil })
 }
 

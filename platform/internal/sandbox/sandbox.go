@@ -14,6 +14,8 @@ import (
 type Sandbox struct {
 	policy  *policy
 	private *privateFolders
+	// ownTmp says that what commands write to /tmp is private too.
+	ownTmp  bool
 	closing sync.Once
 	// confinement is this system's part.
 	confinement
@@ -76,7 +78,11 @@ func (s *Sandbox) Allows() string {
 		}
 		hide, protect = append(hide, p.hide...), append(protect, p.protect...)
 	}
-	line := "writing to " + names(write, "$TMPDIR")
+	private := "$TMPDIR"
+	if s.ownTmp {
+		private = "a private /tmp that is thrown away"
+	}
+	line := "writing to " + names(write, private)
 	if protect = append(protect, s.alsoProtected(write)...); len(protect) > 0 {
 		line += ", but not " + names(protect)
 	}

@@ -109,11 +109,7 @@ func (s *Script) spawn(flags uintptr, pidfd *int) (int, error) {
 }
 
 func (s *Script) clone(r *request) int {
-	if r.flags&unix.CLONE_FILES == 0 {
-		// Other Go code holds this while it has a descriptor that doesn't yet close on exec.
-		syscall.ForkLock.Lock()
-		defer syscall.ForkLock.Unlock()
-	}
+	// Not under syscall.ForkLock, which a stream of os/exec's forks never yields. See placeFiles.
 	defer runtime.KeepAlive(s)
 	return cloneAndCall(r)
 }
