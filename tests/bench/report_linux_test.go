@@ -68,13 +68,9 @@ func headlineTable(finishes []finish) string {
 	for _, f := range finishes {
 		title := f.title
 		for _, p := range f.pairs {
-			goal := ""
-			if p.goal > 0 {
-				goal = fmt.Sprintf("%.2gx", p.goal)
-			}
 			rows = append(rows, []string{
 				title, interfaceName(p.ours), cell(f.of(p.ours)), p.peer.String(), cell(f.of(p.peer)),
-				f.ratio(p), figure(f.of(p.peer).p99()/f.of(p.ours).p99()) + "x", goal,
+				f.ratio(p), figure(f.of(p.peer).p99()/f.of(p.ours).p99()) + "x", p.goalText(),
 			})
 			title = ""
 		}
@@ -125,17 +121,32 @@ func machine(b *testing.B) string {
 		version(hostCommand("Bun").Path, "--version"), version(hostCommand("Python").Path, "--version"))
 }
 
+func (p pair) goalText() string {
+	if p.goal == 0 {
+		return ""
+	}
+	return fmt.Sprintf("%.2gx", p.goal)
+}
+
+// inReadme are the peers whose recorded rows the README repeats.
+var inReadme = []string{"LangChain", "node-pty", "sandbox-runtime", "execa", "processkit-py", "subprocess"}
+
 // recordFigures replaces what stands between <!-- NAME --> and <!-- end -->.
 func recordFigures(b *testing.B, sections map[string]string, agents, headlines []finish) {
-	rows := [][]string{{"Work", "pinfold from", "Peer", "Speed"}}
+	brief := [][]string{{"Work", "pinfold from", "Peer", "Speed"}}
+	chosen := [][]string{{"Work", "pinfold from", "ms", "Peer", "ms", "Speed", "Goal"}}
 	for _, f := range slices.Concat(agents, headlines) {
-		for i, p := range f.pairs {
-			if slices.Contains(f.featured, i) {
-				rows = append(rows, []string{f.title, interfaceName(p.ours), p.peer.String(), figure(f.speed(p)) + "x"})
+		for _, i := range f.recorded {
+			p := f.pairs[i]
+			chosen = append(chosen, []string{
+				f.title, interfaceName(p.ours), figure(f.of(p.ours).median()), p.peer.String(), figure(f.of(p.peer).median()), f.ratio(p), p.goalText(),
+			})
+			if slices.Contains(inReadme, p.peer.String()) {
+				brief = append(brief, []string{f.title, interfaceName(p.ours), p.peer.String(), figure(f.speed(p)) + "x"})
 			}
 		}
 	}
-	sections["summary"] = table(rows)
+	sections["summary"], sections["chosen"] = table(brief), table(chosen)
 	for _, page := range []string{"docs/performance.md", "README.md"} {
 		text, err := os.ReadFile(programs.Path(page))
 		require.NoError(b, err)

@@ -28,8 +28,8 @@ type race struct {
 	work          order.Work
 	rounds, batch int
 	pairs         []pair
-	// featured says which pairs the README shows.
-	featured []int
+	// recorded says which pairs the manual shows.
+	recorded []int
 	// bystanders is how many unrelated processes run meanwhile.
 	bystanders int
 }
@@ -65,7 +65,7 @@ func headlineRaces() []race {
 	short := order.Work{Kind: "capture", Argv: echo}
 	detached := []string{"sh", "-c", "i=0; while [ $((i+=1)) -le 200 ]; do setsid sleep 30 & done; sleep .5; echo ready; wait"}
 	return []race{
-		{title: "Short command", work: short, rounds: 30, batch: 20, featured: []int{0, 1, 6, 9}, pairs: []pair{
+		{title: "Short command", work: short, rounds: 30, batch: 20, recorded: []int{0, 1, 5, 6, 9, 10}, pairs: []pair{
 			{inNode, childProcess, 2}, {inNode, execa, 3}, {in("Node", "runSync"), in("Node", "spawnSync"), 1},
 			{inBun, in("Bun", "child_process"), 1}, {inBun, bunSpawn, 0}, {inGo, osExec, 1},
 			{inPython, subprocess, 1 / 1.15}, {inAio, asyncio, 1},
@@ -73,21 +73,21 @@ func headlineRaces() []race {
 			{inC, floor, 1 / 1.25}, {inC, leastKeeper, 0},
 			{in("Node, stdio", "pinfold"), childProcess, 1}, {in("Python, stdio", "pinfold"), subprocess, 0},
 		}},
-		{title: "Short command, from a host with 64 MiB more", work: order.Work{Kind: "capture", Argv: echo, BallastMiB: 64}, rounds: 10, batch: 20, featured: []int{0}, pairs: []pair{
+		{title: "Short command, from a host with 64 MiB more", work: order.Work{Kind: "capture", Argv: echo, BallastMiB: 64}, rounds: 10, batch: 20, pairs: []pair{
 			{in("Node, medium", "pinfold"), in("Node, medium", "child_process"), 2.5}, {in("Node, medium", "pinfold"), in("Node, medium", "execa"), 3},
 		}},
-		{title: "Short command, from a host with 1 GiB resident", work: order.Work{Kind: "capture", Argv: echo, BallastMiB: 1024}, rounds: 10, batch: 10, featured: []int{0}, pairs: []pair{
+		{title: "Short command, from a host with 1 GiB resident", work: order.Work{Kind: "capture", Argv: echo, BallastMiB: 1024}, rounds: 10, batch: 10, recorded: []int{0}, pairs: []pair{
 			{in("Node, large", "pinfold"), in("Node, large", "child_process"), 20}, {in("Node, large", "pinfold"), in("Node, large", "execa"), 20},
 		}},
-		{title: "1 GiB of output", work: order.Work{Kind: "flood", Argv: gibibyte}, rounds: 5, batch: 1, featured: []int{0}, pairs: []pair{
+		{title: "1 GiB of output", work: order.Work{Kind: "flood", Argv: gibibyte}, rounds: 5, batch: 1, recorded: []int{0}, pairs: []pair{
 			{inNode, childProcess, 2}, {inNode, floor, 0.9}, {inGo, osExec, 1}, {inPython, subprocess, 1}, {inAio, asyncio, 1},
 			{inC, floor, 0.9}, {inCLI, floor, 0.9},
 		}},
 		{title: "Lateness after a 20 ms deadline", work: order.Work{Kind: "timeout", Argv: []string{"sleep", "30"}, TimeoutMS: 20}, rounds: 10, batch: 5, pairs: []pair{
 			{inNode, childProcess, 0}, {inPython, subprocess, 0}, {inGo, osExec, 0},
 		}},
-		{title: "Stopping 200 detached processes", work: order.Work{Kind: "stop", Argv: detached}, rounds: 3, batch: 1, featured: []int{0}, pairs: []pair{{inNode, treeKill, 50}}},
-		{title: "`true` from the command line", work: order.Work{Argv: []string{"true"}}, rounds: 10, batch: 20, pairs: []pair{{inCLI, timeoutCommand, 0}}},
+		{title: "Stopping 200 detached processes", work: order.Work{Kind: "stop", Argv: detached}, rounds: 3, batch: 1, recorded: []int{0}, pairs: []pair{{inNode, treeKill, 50}}},
+		{title: "`true` from the command line", work: order.Work{Argv: []string{"true"}}, rounds: 10, batch: 20, recorded: []int{0}, pairs: []pair{{inCLI, timeoutCommand, 0}}},
 		{title: "Short command, beside 2,000 unrelated processes", work: short, rounds: 10, batch: 20, bystanders: 2000, pairs: everywhere[:3]},
 		{title: "Stopping 200, beside 2,000 unrelated processes", work: order.Work{Kind: "stop", Argv: detached}, rounds: 1, batch: 1, bystanders: 2000, pairs: []pair{{inNode, treeKill, 50}}},
 	}
