@@ -24,9 +24,13 @@ func TestRender(t *testing.T) {
 		fmt.Fprintf(&frames, "\r\x1b[32m%d of 1999\x1b[0m", i)
 	}
 	for want, result := range map[string]Result{
-		"[no output]\n" + exited:  {Outcome: Exited, Extra: map[int]Output{3: wrote("private")}},
-		"1999 of 1999\n" + exited: {Outcome: Exited, Stdout: wrote(frames.String())},
-		"./a\n./b\n" + exited:     {Outcome: Exited, Stdout: wrote("./a\x00./b\x00")},
+		"[no output]\n" + exited:                      {Outcome: Exited, Extra: map[int]Output{3: wrote("private")}},
+		"1999 of 1999\n" + exited:                     {Outcome: Exited, Stdout: wrote(frames.String())},
+		"1\n2\n" + exited:                             {Outcome: Exited, Stdout: wrote("1\x002\x00")},
+		"hi\n" + exited:                               {Outcome: Exited, Stdout: wrote("h\x00i\x00\n\x00")},
+		"a\tb\nc\n" + exited:                          {Outcome: Exited, Stdout: wrote("a\x1fb\x1ec")},
+		"[stdout: 9 bytes of binary data]\n" + exited: {Outcome: Exited, Stdout: wrote(strings.Repeat("\x00", 9))},
+		"./a\n./b\n" + exited:                         {Outcome: Exited, Stdout: wrote("./a\x00./b\x00")},
 		"a\n[stderr]\nb\n[the command exited with code 3]\n[kept 1 leftover process: node a\\nb (pid 7)]\n": {
 			Outcome: Exited, ExitCode: 3, Stdout: wrote("a"), Stderr: wrote("b\u0085\n"),
 			Cleanup: Kept, Outlived: true, Leftovers: []Leftover{{PID: 7, Name: "MainThread", Command: "node a\nb"}},

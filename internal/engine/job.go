@@ -3,6 +3,7 @@ package engine
 import (
 	"cmp"
 	"context"
+	"slices"
 	"strconv"
 	"strings"
 	"sync"
@@ -50,7 +51,8 @@ type Job struct {
 	pid                 int
 	startErr            error
 	// reported says that the command's report has come, so the pipes are about to be told to finish.
-	reported atomic.Bool
+	reported  atomic.Bool
+	stopAsked atomic.Bool
 	// resultTold says that a Progress has given the result.
 	resultTold atomic.Bool
 
@@ -60,6 +62,7 @@ type Job struct {
 	result *api.Result
 	// keptCleanup is that of the kept processes, once they are gone.
 	keptCleanup api.Cleanup
+	keptFate    string
 	// shared says that someone besides its launcher has the job.
 	shared bool
 
@@ -136,7 +139,11 @@ func (j *Job) latestResult() (*api.Result, error) {
 		return j.result, j.startErr
 	}
 	final := *j.result
-	final.Cleanup = j.keptCleanup
+	// They didn't end with the command, as Render would otherwise say.
+	final.Cleanup, final.Outlived = j.keptCleanup, false
+	if final.Notes = slices.Clip(final.Notes); j.keptFate != "" && final.Cleanup != api.Incomplete {
+		final.Notes = append(final.Notes, "the processes that it kept "+j.keptFate)
+	}
 	return &final, nil
 }
 
@@ -173,6 +180,9 @@ func (j *Job) stopWith(cause api.Outcome, sig syscall.Signal, grace time.Duratio
 	}
 	if j.process == nil {
 		return
+	}
+	if cause == api.Canceled && !Happened(j.gone) {
+		j.stopAsked.Store(true)
 	}
 	j.process.Stop(cause, sig, grace)
 	if j.live != nil {

@@ -3,11 +3,11 @@ package engine
 import (
 	"cmp"
 	"context"
+	"slices"
 	"time"
 
 	"github.com/pinfold-dev/pinfold/core/api"
 	"github.com/pinfold-dev/pinfold/internal/option"
-	"github.com/pinfold-dev/pinfold/internal/output"
 	"github.com/pinfold-dev/pinfold/platform"
 )
 
@@ -46,17 +46,15 @@ func (j *Job) Progress(ctx context.Context, options api.ProgressOptions) (*api.P
 		if p.Result, err = j.latestResult(); err != nil {
 			return nil, err
 		}
-		j.resultTold.Store(true)
-	}
-	news, cursor, err := j.log.News(options.Cursor, maxBytes)
-	if err != nil {
-		return nil, asOptionError(err)
-	}
-	if t := j.terminal; t != nil {
-		if t.catchUp(ctx); t.screen.FullScreen() {
-			news, p.OnScreen = output.NewExcerpt([]byte(t.screen.Screen().Text), 0, maxBytes), true
+		if told := j.resultTold.Swap(true); told && p.Result.Cleanup == api.Kept {
+			p.Result = j.withLiveLeftovers(p.Result)
 		}
 	}
+	news, cursor, onScreen, err := j.news(ctx, options.Cursor, maxBytes, p.State == api.Ended)
+	if err != nil {
+		return nil, err
+	}
+	p.OnScreen = onScreen
 	text, cut := news.Within(maxBytes)
 	if p.Text, p.Cursor = text, cursor; cut {
 		p.Omitted = max(1, news.Total()-int64(len(text)))
@@ -64,14 +62,28 @@ func (j *Job) Progress(ctx context.Context, options api.ProgressOptions) (*api.P
 	return p, nil
 }
 
+// withLiveLeftovers names what the job keeps now, where the system tells.
+func (j *Job) withLiveLeftovers(result *api.Result) *api.Result {
+	members, _ := j.Processes()
+	if len(members) == 0 {
+		return result
+	}
+	now := *result
+	now.Leftovers = nil
+	for _, member := range members {
+		leftover := api.Leftover{PID: member.PID, Command: member.Command}
+		if at := slices.IndexFunc(result.Leftovers, func(l api.Leftover) bool { return l.PID == member.PID }); at >= 0 {
+			leftover.Name = result.Leftovers[at].Name
+		}
+		now.Leftovers = append(now.Leftovers, leftover)
+	}
+	return &now
+}
+
 func (j *Job) awaitProgress(ctx context.Context, wait time.Duration) api.State {
 	ctx, cancel := context.WithTimeout(ctx, wait)
 	defer cancel()
-	// A job that keeps processes is worth waiting on again, once its result has been told.
-	end := j.done
-	if j.resultTold.Load() {
-		end = j.gone
-	}
+	end := j.nextEnd()
 	if j.inputs[0] == nil {
 		_ = await(ctx, end)
 		return api.Running

@@ -49,6 +49,9 @@ func (j *Job) newResult(report platform.Report) *api.Result {
 		r.Spill = &api.Spill{Path: j.spillPath}
 		r.Spill.Bytes, r.Spill.Capped, r.Spill.Err = state()
 	}
+	if mode := outputMode(j.spec, 1); mode == platform.Inherit || mode == platform.File {
+		r.Notes = append(r.Notes, "its stdout went elsewhere, and was not captured")
+	}
 	if note := j.limitNote(r.Outcome); note != "" {
 		r.Notes = append(r.Notes, note)
 	}
@@ -91,11 +94,16 @@ func (j *Job) limitNote(outcome api.Outcome) string {
 func (j *Job) noteKeptEnd(report platform.Report) {
 	j.mu.Lock()
 	defer j.mu.Unlock()
-	j.keptCleanup = report.Cleanup
+	if j.keptCleanup, j.keptFate = report.Cleanup, "have ended by themselves"; j.stopAsked.Load() {
+		j.keptFate = "were stopped"
+	} else if report.Outcome == api.Lost {
+		j.keptFate = "were lost"
+	}
 	if note := j.limitNote(report.Outcome); note != "" && report.Outcome != j.result.Outcome {
 		final := *j.result
 		final.Outcome, final.Cleanup, final.Usage = report.Outcome, report.Cleanup, report.Usage
 		final.Notes = append(slices.Clip(final.Notes), note)
-		j.result = &final
+		final.Outlived = false
+		j.result, j.keptFate = &final, ""
 	}
 }

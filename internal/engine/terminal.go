@@ -4,6 +4,7 @@ import (
 	"bytes"
 	"cmp"
 	"context"
+	"runtime"
 	"sync"
 	"time"
 
@@ -27,6 +28,7 @@ type terminal struct {
 	reader     *output.Reader
 	screen     *screen.Terminal
 	unattended sync.Once
+	teller     teller
 	// passive says that the caller's own terminal answers the program's questions.
 	passive  bool
 	followed bool
@@ -80,7 +82,9 @@ func (t *terminal) endInputWhenAsked() {
 		case <-t.job.done:
 			return
 		case <-time.After(pause):
-			if state := t.job.waiting(context.Background()); state == platform.WaitingForInput || state == platform.WaitUnknown && pause > quietMoment {
+			// On Windows it is typed as keys, which a program that isn't reading lines would act on.
+			state := t.job.waiting(context.Background())
+			if guess := state == platform.WaitUnknown && pause > quietMoment && runtime.GOOS != "windows"; guess || state == platform.WaitingForInput {
 				t.job.CloseInput(0)
 			}
 		}

@@ -96,9 +96,18 @@ func readable(data []byte) (_ []byte, binary bool) {
 	case nuls > 0 && bytes.Count(data, replacement)*40 > len(data):
 		binary = true
 		data = slices.Concat(slices.DeleteFunc(slices.Collect(bytes.Lines(data)), isNoText)...)
-	// They separate the names from find -print0, which would otherwise run together.
-	case nuls > 0 && nuls*3 < len(data):
+	case nuls*3 > 2*len(data) && nuls > 2:
+		return nil, true
+	// They separate the names from find -print0, which would otherwise run together. UTF-16 has one beside each newline.
+	case nuls > 0 && (nuls*3 < len(data) || !bytes.Contains(data, []byte("\n\x00"))):
 		data = bytes.ReplaceAll(data, nul, []byte{'\n'})
+	}
+	for i, b := range data { // ASCII's separators of files, groups and records, and then of fields
+		if b >= 0x1c && b < 0x1f {
+			data[i] = '\n'
+		} else if b == 0x1f {
+			data[i] = '\t'
+		}
 	}
 	return bytes.Map(func(r rune) rune {
 		if unicode.IsControl(r) && r != '\n' && r != '\t' {

@@ -2,8 +2,10 @@
 package output
 
 import (
+	"cmp"
 	"context"
 	"fmt"
+	"slices"
 	"sync"
 	"unicode/utf8"
 
@@ -151,35 +153,49 @@ func (l *Log) Told() int64 {
 	return l.told
 }
 
-// News gives what has come since the last News, or since the cursor given, and the
-// cursor after it. Of a flood it has the start and the end.
-func (l *Log) News(since *int64, maxBytes int64) (Excerpt, int64, error) {
-	l.mu.Lock()
-	from := l.told
-	if since != nil {
-		from = *since
+// News is output that hasn't been told yet. Of a flood it has the Head, and then lacks Gap bytes.
+type News struct {
+	Head, Tail  []byte
+	Gap, Cursor int64
+}
+
+// Excerpt is for a text that will be cut to about maxBytes.
+func (n News) Excerpt(maxBytes int64) Excerpt {
+	if n.Gap > 0 {
+		return excerptOfEnds(n.Head, n.Gap, n.Tail)
 	}
+	return NewExcerpt(n.Tail, 0, maxBytes)
+}
+
+// News gives what has come since the last News, or since the cursor given.
+func (l *Log) News(since *int64) (News, error) {
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	from := *cmp.Or(since, &l.told)
 	found, err := l.read(from)
 	if err != nil {
-		l.mu.Unlock()
-		return Excerpt{}, 0, err
-	}
-	var head []byte
-	if from == l.headFrom {
-		head = l.head[:min(int64(len(l.head)), found.Gap)]
+		return News{}, err
 	}
 	held := 0
 	if !found.Done {
 		held = unfinishedEscape(found.Data)
 	}
-	found.Data, found.Cursor = found.Data[:len(found.Data)-held], found.Cursor-int64(held)
-	l.told = found.Cursor
-	l.mu.Unlock()
-
-	if gap := found.Gap - int64(len(head)); gap > 0 {
-		return excerptOfEnds(head, gap, found.Data), found.Cursor, nil
+	news := News{Tail: found.Data[:len(found.Data)-held], Gap: found.Gap, Cursor: found.Cursor - int64(held)}
+	if from == l.headFrom {
+		news.Head = slices.Clip(l.head[:min(int64(len(l.head)), found.Gap)])
 	}
-	return NewExcerpt(append(head[:len(head):len(head)], found.Data...), 0, maxBytes), found.Cursor, nil
+	if news.Gap -= int64(len(news.Head)); news.Gap == 0 && len(news.Head) > 0 {
+		news.Head, news.Tail = nil, append(news.Head, news.Tail...)
+	}
+	l.told = news.Cursor
+	return news, nil
+}
+
+// AwaitNews returns when there is some, or ctx has ended.
+func (l *Log) AwaitNews(ctx context.Context) {
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	_ = l.await(ctx, func() bool { return l.total > l.told })
 }
 
 func (l *Log) oldest() int64 { return max(l.floor, l.total-Window) }

@@ -180,9 +180,9 @@ func TestNewsOfAFloodHasBothEnds(t *testing.T) {
 		for i := range 80_000 {
 			lanes[1+i/1000%2].Append(fmt.Appendf(nil, "round %d line %d\n", round, i))
 		}
-		news, _, err := l.News(nil, 1000)
+		news, err := l.News(nil)
 		require.NoError(t, err)
-		text, cut := news.Within(1000)
+		text, cut := news.Excerpt(1000).Within(1000)
 		require.True(t, cut && len(text) <= 1000)
 		require.Regexp(t, fmt.Sprintf(`(?s)^round %d line 0\n.*bytes omitted.*line 79999\n$`, round), text)
 	}
@@ -192,8 +192,8 @@ func TestNewsKeepsAPromptAndHoldsBackHalfAnEscape(t *testing.T) {
 	l, lanes := newLanes()
 	for _, step := range [][2]string{{"a\r\n\x1b[3", "a\n"}, {"1mred\x1b[0m", "red"}, {"\x1b[1G\x1b[0J> \x1b[3G", "> "}, {"", ""}} {
 		lanes[1].Append([]byte(step[0]))
-		news, _, _ := l.News(nil, math.MaxInt64)
-		text, _ := news.Within(math.MaxInt64)
+		news, _ := l.News(nil)
+		text, _ := news.Excerpt(math.MaxInt64).Within(math.MaxInt64)
 		require.Equal(t, step[1], text)
 	}
 }

@@ -5,8 +5,10 @@ import (
 	"fmt"
 	"maps"
 	"path/filepath"
+	"regexp"
 	"slices"
 	"strings"
+	"sync"
 
 	"github.com/pinfold-dev/pinfold/core/api"
 	"github.com/pinfold-dev/pinfold/internal/engine"
@@ -14,6 +16,9 @@ import (
 
 // maxDirBytes is more than any system lets a job start in.
 const maxDirBytes = 1 << 16
+
+// detaches finds a command that puts something in the background.
+var detaches = sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile(`(^|[^&|<>;])&($|[^&>])|\bsetsid\b`) })
 
 // command is one string's way through bash.
 type command struct {
@@ -35,6 +40,7 @@ func (c *command) prepare(spec *api.Spec, call *engine.Call, bash string, state 
 	c.script = script{
 		command: spec.Command, state: reach.narrow(state), reach: reach, hazards: findHazards(reach, state),
 		oneByOne: c.from.oneByOne, carrier: carrier,
+		outlivesTerminal: spec.Pty != nil && !spec.Pty.Off && spec.OnLeftovers != api.Kill && detaches().MatchString(spec.Command),
 	}
 	if err := carrier.send(spec, c.script.text()); err != nil {
 		carrier.close()

@@ -97,7 +97,10 @@ func (m *memory) keep(number uint64, c change) error {
 	if c.dir != "" {
 		m.dir = c.dir
 	}
-	m.latest = max(m.latest, number)
+	// A command that only looked, such as ls during a long install, has no state to be undone.
+	if len(c.items) > 0 || c.dir != "" {
+		m.latest = max(m.latest, number)
+	}
 	return nil
 }
 

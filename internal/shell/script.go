@@ -35,6 +35,8 @@ type script struct {
 	// oneByOne keeps a function that bash can't read back from taking others with it.
 	oneByOne bool
 	carrier  *carrier
+	// outlivesTerminal ignores the SIGHUP that bash's exit sends to its terminal, which would end what is to be kept.
+	outlivesTerminal bool
 }
 
 // bootstrap is the argument of bash -c. It is one line, so that the command's lines
@@ -63,6 +65,9 @@ func (s *script) text() []byte {
 	}
 	bulk := s.restoreFunctions(&first, &then)
 	then.add(`\builtin unset -v __pinfold`)
+	if s.outlivesTerminal {
+		then.add(`\builtin trap "" HUP`)
+	}
 	s.setHooks(&then)
 	s.restoreRest(&then)
 

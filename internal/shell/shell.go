@@ -10,6 +10,8 @@ import (
 	"maps"
 	"os"
 	"path/filepath"
+	"runtime"
+	"slices"
 	"strings"
 	"syscall"
 
@@ -30,7 +32,7 @@ type Shell struct {
 func New(defaults api.Spec, host engine.Host) (_ *Shell, err error) {
 	s := &Shell{bash: defaults.Shell}
 	switch {
-	case s.bash == "":
+	case s.bash == "" || s.bash == "bash" && runtime.GOOS == "windows": // where PATH's may be WSL's
 		if s.bash = findBash(host.Environment()); s.bash == "" {
 			return nil, fmt.Errorf("%w: a Shell needs bash, and none was found", api.ErrUnsupported)
 		}
@@ -101,6 +103,9 @@ func (s *Shell) shape(spec *api.Spec, call *engine.Call) (finish func(*api.Resul
 	if err := s.place(spec, call.Given, from.dir); err != nil {
 		return nil, err
 	}
+	if given := call.Given; given.Merge == nil && slices.Contains(given.Live, 2) && !slices.Contains(given.Live, 1) {
+		spec.Merge = new(false) // or its only reader would get nothing
+	}
 	// What the call itself sets is above the state, for this job.
 	state := from.state
 	if len(call.Given.Env) > 0 {
@@ -114,7 +119,7 @@ func (s *Shell) shape(spec *api.Spec, call *engine.Call) (finish func(*api.Resul
 	if own := call.Given.Shell; spec.Argv != nil || own != "" && !isBash(own) {
 		setEnv(spec, forHost(s.bash, state.environment()))
 		return nil, nil
-	} else if own != "" {
+	} else if own != "" && (own != "bash" || runtime.GOOS != "windows") {
 		if bash, err = locate(own, call.Host); err != nil {
 			return nil, err
 		}

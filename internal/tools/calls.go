@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"slices"
 	"strings"
+	"time"
 
 	"github.com/pinfold-dev/pinfold/core/api"
 	"github.com/pinfold-dev/pinfold/internal/engine"
@@ -109,6 +110,14 @@ func (s *Set) send(ctx context.Context, _ engine.Host, data []byte) (func() (str
 		return nil, err
 	}
 	return func() (string, error) {
+		// A server that listens for shortcut keys always waits for input, and must still be worth waiting on.
+		if text == "" && len(keys) == 0 && a.has("wait_ms") {
+			until := time.Now().Add(wait)
+			waiting, cancel := context.WithDeadline(ctx, until)
+			job.AwaitNews(waiting)
+			cancel()
+			wait = max(0, time.Until(until))
+		}
 		progress, err := s.follow(ctx, job, wait)
 		return progress + untyped, err
 	}, nil

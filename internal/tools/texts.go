@@ -48,6 +48,7 @@ func looksRefused(output string) bool {
 	output = strings.ToLower(output)
 	for _, words := range []string{
 		"read-only file system", "permission denied", "operation not permitted", "network is unreachable",
+		"config: device or resource busy", "can't write viminfo",
 		"could not resolve", "failure in name resolution", "getaddrinfo", "couldn't connect to server",
 	} {
 		if strings.Contains(output, words) {

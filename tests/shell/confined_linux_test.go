@@ -19,14 +19,13 @@ func TestAConfinedCommandLeavesNoCodeForALooserOne(t *testing.T) {
 }
 
 func TestASpillFollowsNoLinkThatASandboxedCommandMade(t *testing.T) {
-	outside, tree := t.TempDir(), t.TempDir()
-	usersLink := filepath.Join(t.TempDir(), "link")
-	require.NoError(t, os.Symlink(tree, usersLink))
-	s := open(t, core.Spec{Cwd: tree, Sandbox: &core.Sandbox{}})
+	s := open(t, core.Spec{Sandbox: &core.Sandbox{}})
+	outside, usersLink := t.TempDir(), filepath.Join(t.TempDir(), "link")
+	require.NoError(t, os.Symlink(s.home, usersLink))
 	s.out("mkdir real; ln -s '" + outside + "' logs")
 
 	refused := s.runSpec(core.Spec{Command: "echo text", Spill: new(filepath.Join(usersLink, "logs", "file"))})
-	require.ErrorContains(t, refused.Spill.Err, "link")
+	require.ErrorContains(t, refused.Spill.Err, "reached through a link")
 	require.NoFileExists(t, filepath.Join(outside, "file"))
 	for _, path := range []string{filepath.Join(usersLink, "real", "file"), filepath.Join(outside, "own")} {
 		require.NoError(t, s.runSpec(core.Spec{Command: "echo text", Spill: &path}).Spill.Err)

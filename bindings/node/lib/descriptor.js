@@ -33,6 +33,9 @@ function stopReading(socket) {
  */
 function toDescriptor(name, open) {
   const fd = descriptorOf(open);
+  if (Number.isFinite(open.start) || Number.isFinite(open.end)) {
+    throw typeError(name, "is a stream over part of a file, but the command would get all of it");
+  }
   if (open.pending) throw typeError(name, 'is not open yet: wait for its "ready" event');
   // The descriptor under a TLS socket carries ciphertext.
   if (fd === undefined || open.encrypted) {

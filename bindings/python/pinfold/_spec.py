@@ -145,14 +145,25 @@ def _dump_env(env: Any, option: str) -> str:
     return f"{{{','.join(pairs)}}}"
 
 
+COMPRESSING = ("gzip", "bz2", "lzma", "compression")
+
+
 def is_file(value: object) -> bool:
     return hasattr(value, "fileno") or (isinstance(value, int) and not isinstance(value, bool))
+
+
+def _compresses(stream: object) -> bool:
+    return type(getattr(stream, "buffer", stream)).__module__.split(".")[0] in COMPRESSING
 
 
 def _dump_stream(stream: Any, option: str) -> str:
     """Write a name such as "pipe" as it is, and a file, socket or descriptor as its number."""
     if not is_file(stream):
         return dump(stream, option)
+    if _compresses(stream):
+        raise TypeError(
+            f"{option} is a {type(stream).__name__}, whose descriptor has other bytes than it does"
+        )
     try:
         fd = stream if isinstance(stream, int) else stream.fileno()
     except OSError:

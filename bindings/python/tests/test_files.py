@@ -1,5 +1,6 @@
 """The host's own files, sockets and descriptors as a command's streams."""
 
+import gzip
 import os
 import socket
 from pathlib import Path
@@ -42,6 +43,11 @@ def test_pipe_joins_two_jobs():
         os.close(writing)
         assert pinfold.run(["wc", "-l"], stdin=reading).stdout == "1000\n"
     os.close(reading)
+
+
+def test_compressing_file_is_refused():
+    with gzip.open("log.gz", "wt") as log, pytest.raises(TypeError, match="other bytes"):
+        pinfold.run("echo a", stdout=log)
 
 
 def test_closed_file_is_named():
