@@ -85,6 +85,14 @@ func TestTheEndOfInputIsNoEnterForAProgramThatReadsKeys(t *testing.T) {
 	awaitScreen(t, job, "key-4;")
 }
 
+func TestNoKeyIsTypedForARunThatNobodyAttends(t *testing.T) {
+	t.Parallel()
+	spec := onTerminal(as(t, "first-key"))
+	spec.Timeout, spec.Grace = new(4*time.Second), new(time.Duration(0))
+	result := run(t, spec)
+	require.Equal(t, core.TimedOut, result.Outcome, result.Render())
+}
+
 func TestALineFeedAfterAPressedEnterIsAnother(t *testing.T) {
 	t.Parallel()
 	job := start(t, onTerminal(as(t, "echo-lines")))
