@@ -1,4 +1,4 @@
-# One table of cases, run through every interface. See docs/testing.md.
+# One table of cases, run through every interface. See docs/internals/testing.md.
 
 TESTS += test-conformance
 

@@ -1,4 +1,4 @@
-# Faults and load, on Linux. See docs/faults.md.
+# Faults and load, on Linux. See docs/internals/faults.md.
 
 TESTS += test-faults
 

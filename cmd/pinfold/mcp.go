@@ -8,6 +8,7 @@ import (
 	"io"
 	"os"
 	"path/filepath"
+	"strings"
 	"sync"
 
 	"github.com/spf13/cobra"
@@ -95,7 +96,7 @@ func (f *mcpFlags) serve() error {
 func (f *mcpFlags) open(ctx context.Context, server *mcpserver.Server) (owners []io.Closer, err error) {
 	if !f.noShell {
 		set, err := tools.Open(f.spec, engine.Host{})
-		if errors.Is(err, core.ErrUnsupported) && !f.noSandbox {
+		if errors.Is(err, core.ErrUnsupported) && !f.noSandbox && strings.Contains(err.Error(), "sandbox") {
 			return nil, fmt.Errorf("%w. To run without a sandbox, with all of your rights, add --no-sandbox", err)
 		} else if err != nil {
 			return nil, err

@@ -10,7 +10,6 @@ import (
 	"maps"
 	"os"
 	"path/filepath"
-	"runtime"
 	"slices"
 	"strings"
 	"syscall"
@@ -32,7 +31,7 @@ type Shell struct {
 func New(defaults api.Spec, host engine.Host) (_ *Shell, err error) {
 	s := &Shell{bash: defaults.Shell}
 	switch {
-	case s.bash == "" || s.bash == "bash" && runtime.GOOS == "windows": // where PATH's may be WSL's
+	case s.bash == "":
 		if s.bash = findBash(host.Environment()); s.bash == "" {
 			return nil, fmt.Errorf("%w: a Shell needs bash, and none was found", api.ErrUnsupported)
 		}
@@ -119,7 +118,7 @@ func (s *Shell) shape(spec *api.Spec, call *engine.Call) (finish func(*api.Resul
 	if own := call.Given.Shell; spec.Argv != nil || own != "" && !isBash(own) {
 		setEnv(spec, forHost(s.bash, state.environment()))
 		return nil, nil
-	} else if own != "" && (own != "bash" || runtime.GOOS != "windows") {
+	} else if own != "" {
 		if bash, err = locate(own, call.Host); err != nil {
 			return nil, err
 		}

@@ -1,3 +1,3 @@
 // Package conformance runs one table of cases, in cases/, through every
-// interface of pinfold. docs/testing.md says how to add a case or a driver.
+// interface of pinfold. docs/internals/testing.md says how to add a case or a driver.
 package conformance

@@ -17,7 +17,7 @@ import (
 // pages is the manual, by path from the checkout's root.
 func pages(t *testing.T) map[string]string {
 	found := map[string]string{}
-	for _, pattern := range []string{"*.md", "docs/*.md"} {
+	for _, pattern := range []string{"*.md", "docs/*.md", "docs/internals/*.md"} {
 		files, _ := filepath.Glob(programs.Path(pattern))
 		for _, file := range files {
 			text, err := os.ReadFile(file)

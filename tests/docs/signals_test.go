@@ -56,10 +56,10 @@ func signallingCalls(t *testing.T) (calls []string) {
 
 func TestEveryCallThatCanEndAProcessHasItsArgument(t *testing.T) {
 	var argued []string
-	for _, row := range regexp.MustCompile("(?m)^\\| `([\\w/.]+/[\\w.]+)` \\| `([\\w.]+)`").FindAllStringSubmatch(pages(t)["docs/safety.md"], -1) {
+	for _, row := range regexp.MustCompile("(?m)^\\| `([\\w/.]+/[\\w.]+)` \\| `([\\w.]+)`").FindAllStringSubmatch(pages(t)["docs/internals/safety.md"], -1) {
 		argued = append(argued, row[1]+" "+row[2])
 	}
-	require.ElementsMatch(t, argued, signallingCalls(t), "docs/safety.md needs one row for each call")
+	require.ElementsMatch(t, argued, signallingCalls(t), "docs/internals/safety.md needs one row for each call")
 }
 
 func TestTheTestsThatTheArgumentCitesExist(t *testing.T) {
@@ -74,7 +74,7 @@ func TestTheTestsThatTheArgumentCitesExist(t *testing.T) {
 		}
 		return err
 	}))
-	for _, name := range regexp.MustCompile("`(Test\\w+)`").FindAllStringSubmatch(pages(t)["docs/safety.md"], -1) {
+	for _, name := range regexp.MustCompile("`(Test\\w+)`").FindAllStringSubmatch(pages(t)["docs/internals/safety.md"], -1) {
 		require.True(t, strings.Contains(tests.String(), "func "+name[1]+"("), name[1])
 	}
 }

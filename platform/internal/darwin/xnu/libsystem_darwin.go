@@ -1,5 +1,5 @@
 // Package xnu makes the macOS calls that x/sys lacks, and decides nothing.
-// docs/macos.md names the source of each constant and layout.
+// docs/internals/ports.md names the source of each constant and layout.
 package xnu
 
 import (
