@@ -44,6 +44,9 @@ func (g *grants) openSandbox(p *Policy, base string, from origins, host Host) (e
 		}
 		trees = append(trees, tree)
 	}
+	if _, err := os.Stat("/dev/shm"); err == nil && platform.ProbeSandbox().Mechanism == "landlock" {
+		trees = append(trees, "/dev/shm") // which is the host's there, and writable
+	}
 	for _, m := range p.Mounts {
 		if name, _ := absolute(base, m.Host); trees.canAim(name) {
 			return fmt.Errorf("mounts: the way to %s has a symlink that the plugin's commands can change: name the folder itself", name)

@@ -75,6 +75,14 @@ func TestLandlockRefusesAPolicyThatItsCommandsCouldChange(t *testing.T) {
 	require.Contains(t, output, "must not change "+filepath.Join(dir, "policy.json"))
 	require.NoFileExists(t, filepath.Join(dir, "inside"))
 
+	shared, err := os.MkdirTemp("/dev/shm", "pinfold-test-")
+	require.NoError(t, err)
+	defer os.RemoveAll(shared)
+	policy := filepath.Join(shared, "policy.json")
+	require.NoError(t, os.WriteFile(policy, fmt.Appendf(nil, `{"exec": {"shell": true, "cwd": [%q], "sandbox": true}}`, dir), 0o600))
+	output, _ = call(policy)
+	require.Contains(t, output, "must not change "+policy)
+
 	output, _ = call("bash")
 	require.Contains(t, output, `"sandbox":"landlock"`)
 	require.FileExists(t, filepath.Join(dir, "inside"))
