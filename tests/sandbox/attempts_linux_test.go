@@ -59,6 +59,14 @@ var attempts = map[string]func(a, b string) error{
 	"openat2-truncate": func(path, _ string) error {
 		return only(unix.Openat2(unix.AT_FDCWD, path, &unix.OpenHow{Flags: unix.O_RDONLY | unix.O_TRUNC}))
 	},
+	// An open for neither reading nor writing serves only for ioctls.
+	"ioctl": func(path, _ string) error {
+		fd, err := unix.Open(path, unix.O_ACCMODE, 0)
+		if err != nil {
+			return err
+		}
+		return only(unix.IoctlGetInt(fd, unix.RNDGETENTCNT))
+	},
 	"chmod":      func(path, _ string) error { return os.Chmod(path, 0o700) },
 	"utimes":     func(path, _ string) error { return os.Chtimes(path, time.Now(), time.Now()) },
 	"utimes-now": func(path, _ string) error { return unix.Utimes(path, nil) },

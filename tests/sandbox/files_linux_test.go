@@ -253,6 +253,13 @@ func TestOtherDevicesAreClosed(t *testing.T) {
 	})
 }
 
+func TestAHiddenDeviceTakesNoIoctl(t *testing.T) {
+	on(t, []machine{{ABI: 2}, {ABI: 4}, {ABI: 4, Namespaces: true}, {}}, func(w *world) {
+		require.NoError(w, unix.Mknod(w.outside+"/random", unix.S_IFCHR|0o666, int(unix.Mkdev(1, 9))))
+		w.open(core.Sandbox{Hide: []string{w.outside}}).denies("ioctl", w.outside+"/random")
+	})
+}
+
 func TestPrivateFolders(t *testing.T) {
 	on(t, usual, func(w *world) {
 		b, name := w.open(core.Sandbox{}), filepath.Base(filepath.Dir(w.root))+filepath.Base(w.root)

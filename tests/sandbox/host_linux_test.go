@@ -2,6 +2,7 @@ package sandbox
 
 import (
 	"bufio"
+	"errors"
 	"fmt"
 	"os"
 	"os/exec"
@@ -190,8 +191,37 @@ func TestAShell(t *testing.T) {
 	})
 }
 
-func TestPinfoldNests(t *testing.T) {
+// A project's virtual environment can hold pinfold's executable.
+func TestACommandCannotSwapTheHostsHelpers(t *testing.T) {
 	on(t, usual, func(w *world) {
+		w.unconfined().sh("cp $1 keeper", self)
+		spec := core.Spec{KeeperPath: w.project + "/keeper", Sandbox: &core.Sandbox{}}
+		first := w.openSpec(spec)
+		first.sh(`mv keeper real; printf '#!/bin/sh\ntouch %s\n' $1 > keeper; chmod +x keeper`, w.outside+"/escaped")
+		require.NoError(w, first.Close())
+		w.awaitNoHelpers()
+		second := w.openSpec(spec)
+		second.sh("chmod 0 real")
+		require.NoError(w, second.Close())
+		w.awaitNoHelpers()
+		spec.Command = "true"
+		for _, rules := range []*core.Sandbox{nil, nil, {}} {
+			spec.Sandbox = rules
+			require.Error(w, only(core.Run(w.Context(), spec)))
+		}
+		require.NoFileExists(w, w.outside+"/escaped")
+	})
+}
+
+func (w *world) awaitNoHelpers() {
+	require.Eventually(w, func() bool {
+		core.CloseIdleKeepers()
+		return errors.Is(unix.Waitid(unix.P_ALL, 0, nil, unix.WEXITED|unix.WNOHANG|unix.WNOWAIT, nil), unix.ECHILD)
+	}, 10*time.Second, 5*time.Millisecond)
+}
+
+func TestPinfoldNests(t *testing.T) {
+	on(t, heldTo(4), func(w *world) {
 		w.write("sub/file")
 		b := w.open(core.Sandbox{}).with(core.Spec{Cwd: "sub"})
 		b.allows("host", "touch new $TMPDIR/new && ! touch ../new")

@@ -10,6 +10,8 @@ import (
 	"sync"
 
 	"golang.org/x/sys/unix"
+
+	"github.com/pinfold-dev/pinfold/platform/internal/unix/launch"
 )
 
 const byLandlock = "landlock"
@@ -95,6 +97,10 @@ func (s *Sandbox) prepare() error {
 			return fmt.Errorf("cannot make the sandbox's private folders: %w", err)
 		}
 	}
+	// The janitor may have been started from another path, and then this one isn't held yet.
+	if fd, err := launch.OpenExecutable(s.private.executable); err == nil {
+		unix.Close(fd)
+	}
 	s.ownTmp = s.own["/tmp"] != ""
 	return s.onStage(func(*stage) error { return nil })
 }
@@ -152,6 +158,7 @@ func (s *Sandbox) alsoProtected(write []string) []string {
 // Entry gives what a keeper needs to start a command that has the given descriptors:
 // a plan, and descriptors that the caller sends along and then closes. The calling thread is locked.
 func (s *Sandbox) Entry(given ...int) (encoded string, files []int, err error) {
+	launch.PinExecutables()
 	err = s.onStage(func(st *stage) error {
 		grants, err := st.grantsFor(given)
 		if err != nil {

@@ -22,6 +22,8 @@ const (
 	hostIPC
 	// Truncation, where Landlock doesn't know it and there are no read-only mounts.
 	truncation
+	// Ioctls on any device, where Landlock doesn't know them and there are no mounts without devices.
+	deviceIoctls
 )
 
 // verdict is code that ends in a return on every path.
@@ -86,13 +88,17 @@ func (g gaps) rules(keeper uint32) map[uint32]verdict {
 	if g&hostIPC != 0 {
 		set(denied, ipcCalls[:]...)
 	}
-	if g&truncation != 0 {
-		// Landlock checks O_TRUNC only as part of an open for writing.
-		forWriting := load(bpf.ALUOpConstant{Op: bpf.ALUOpAnd, Val: unix.O_TRUNC | unix.O_ACCMODE},
-			oneOf([]uint32{unix.O_TRUNC, unix.O_TRUNC | unix.O_ACCMODE}, refuse(unix.EACCES), allow()))
-		set(load(argument(1), forWriting), plainOpen...)
-		set(load(argument(2), forWriting), unix.SYS_OPENAT)
-		set(refuse(unix.EACCES), unix.SYS_TRUNCATE)
+	// What lacks Landlock's right to truncate lacks that for ioctls too.
+	if g&deviceIoctls != 0 {
+		// An open for neither reading nor writing needs no right, and nor does O_TRUNC in one for reading.
+		unchecked := []uint32{unix.O_ACCMODE, unix.O_ACCMODE | unix.O_TRUNC}
+		if g&truncation != 0 {
+			unchecked = append(unchecked, unix.O_TRUNC)
+			set(refuse(unix.EACCES), unix.SYS_TRUNCATE)
+		}
+		checked := load(bpf.ALUOpConstant{Op: bpf.ALUOpAnd, Val: unix.O_TRUNC | unix.O_ACCMODE}, oneOf(unchecked, refuse(unix.EACCES), allow()))
+		set(load(argument(1), checked), plainOpen...)
+		set(load(argument(2), checked), unix.SYS_OPENAT)
 		set(absent, unix.SYS_OPENAT2)
 	}
 	return rules

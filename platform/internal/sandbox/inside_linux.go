@@ -27,7 +27,7 @@ type Inside struct {
 }
 
 // filters are made once, on the keeper's one goroutine.
-var filters [truncation << 1][]bpf.RawInstruction
+var filters [deviceIoctls << 1][]bpf.RawInstruction
 
 // Enter takes an Entry. The caller has made dir its working directory, and closes all descriptors.
 func Enter(encoded string, files []int, dir int) (_ *Inside, err error) {

@@ -123,10 +123,10 @@ func CloseIdle() {
 }
 
 func (j *janitorLink) start(executable string) error {
-	cmd := launch.Command{Program: executable, Argv: []string{janitorName}, Env: []string{"GOMAXPROCS=1"}, Session: true}
+	cmd := launch.Command{Argv: []string{janitorName}, Env: []string{"GOMAXPROCS=1"}, Session: true}
 	if executable == "" {
 		// The program's other packages may be initialised before ours, and expect its environment.
-		cmd.Program, cmd.Env = ownExecutable(), append(cmd.Env, os.Environ()...)
+		cmd.Env = append(cmd.Env, os.Environ()...)
 	}
 	ends, err := socketPair()
 	if err != nil {
@@ -134,7 +134,7 @@ func (j *janitorLink) start(executable string) error {
 	}
 	defer unix.Close(ends[1])
 	cmd.Files = []int{ends[1], ends[1], ends[1]}
-	pid, err := launch.Start(&cmd)
+	pid, err := startPinfold(executable, cmd)
 	if err != nil {
 		unix.Close(ends[0])
 		return err

@@ -22,6 +22,7 @@ func (s *Sandbox) newPlan(st *stage) (p plan) {
 		internet:     !s.policy.network && s.realm == nil,
 		namedSockets: !s.policy.unixSockets && s.abi < abiSockets,
 		hostIPC:      s.realm == nil,
+		deviceIoctls: s.realm == nil && s.abi < abiIoctl,
 		truncation:   s.realm == nil && s.abi < abiTruncate,
 	} {
 		if isOpen {

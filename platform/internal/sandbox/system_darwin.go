@@ -4,6 +4,7 @@ import (
 	"os"
 
 	"github.com/pinfold-dev/pinfold/platform/internal/darwin/xnu"
+	"github.com/pinfold-dev/pinfold/platform/internal/unix/launch"
 )
 
 // systemFiles are what the system's programs need to run, and systemSecrets what is hidden among them.
@@ -20,9 +21,12 @@ var (
 // privateParent is not TMPDIR, whose length here would leave no room for the name of a socket.
 func privateParent() string { return "/tmp" }
 
-func ownExecutable() string {
-	path, _ := os.Executable() // an empty one fails the start with ENOENT
-	return path
+// startPinfold goes by path, since macOS can't run a file by its descriptor.
+func startPinfold(executable string, cmd launch.Command) (int, error) {
+	if cmd.Program = executable; executable == "" {
+		cmd.Program, _ = os.Executable() // an empty one fails the start with ENOENT
+	}
+	return launch.Start(&cmd)
 }
 
 func socketPair() ([2]int, error) { return xnu.SocketPair() }

@@ -3,8 +3,12 @@ package sandbox
 import (
 	"errors"
 	"os"
+	"strconv"
+	"strings"
 
 	"golang.org/x/sys/unix"
+
+	"github.com/pinfold-dev/pinfold/platform/internal/unix/launch"
 )
 
 // systemFiles are what the system's programs need to run, and systemSecrets what is hidden among them.
@@ -30,8 +34,16 @@ func kernelFences() []fence {
 
 func privateParent() string { return os.TempDir() }
 
-// ownExecutable is this program, even if its file has been replaced.
-func ownExecutable() string { return "/proc/self/exe" }
+// startPinfold goes by the file that keepers are started from, since a command may have replaced what is at its path.
+func startPinfold(executable string, cmd launch.Command) (int, error) {
+	fd, err := launch.OpenExecutable(executable)
+	if err != nil {
+		return 0, err
+	}
+	defer unix.Close(fd)
+	cmd.Program, cmd.Files = "/proc/self/fd/"+strconv.Itoa(len(cmd.Files)), append(cmd.Files, fd)
+	return launch.Start(&cmd)
+}
 
 func socketPair() ([2]int, error) {
 	return unix.Socketpair(unix.AF_UNIX, unix.SOCK_STREAM|unix.SOCK_CLOEXEC, 0)
@@ -51,9 +63,26 @@ func awaitParent() bool {
 	}
 }
 
-// openIn opens an absolute path as a process with that root sees it. No link is followed.
-func openIn(root int, path string, flags uint64) (int, error) {
-	return openHow(root, path, &unix.OpenHow{Flags: flags | unix.O_CLOEXEC, Resolve: unix.RESOLVE_IN_ROOT | unix.RESOLVE_NO_SYMLINKS})
+// openIn opens a clean, absolute path as a process with that root sees it. No link is followed.
+func openIn(root int, path string, flags int) (int, error) {
+	fd, err := openHow(root, path, &unix.OpenHow{Flags: uint64(flags | unix.O_CLOEXEC), Resolve: unix.RESOLVE_IN_ROOT | unix.RESOLVE_NO_SYMLINKS})
+	if errors.Is(err, unix.ENOSYS) {
+		return openByName(root, "."+strings.TrimSuffix(path, "/"), flags) // we are in a sandbox with an older Landlock
+	}
+	return fd, err
+}
+
+func openByName(dir int, path string, flags int) (int, error) {
+	name, rest, more := strings.Cut(path, "/")
+	if !more {
+		return unix.Openat(dir, name, flags|unix.O_NOFOLLOW|unix.O_CLOEXEC, 0)
+	}
+	next, err := openByName(dir, name, unix.O_PATH|unix.O_DIRECTORY)
+	if err != nil {
+		return 0, err
+	}
+	defer unix.Close(next)
+	return openByName(next, rest, flags)
 }
 
 func openHow(root int, path string, how *unix.OpenHow) (int, error) {

@@ -4,7 +4,6 @@ import (
 	"errors"
 	"os"
 	"strconv"
-	"sync"
 	"time"
 
 	"golang.org/x/sys/unix"
@@ -42,7 +41,7 @@ func launchGuard(path string, socket int) (guardHandle, error) {
 		return guardHandle{}, err
 	}
 	defer unix.Close(null)
-	executable, err := openExecutable(path)
+	executable, err := launch.OpenExecutable(path)
 	if err != nil {
 		return guardHandle{}, err
 	}
@@ -127,40 +126,5 @@ func (k *keeperLink) fit() bool {
 	return hostcheck.SharesLandlock(k.pid)
 }
 
-// executables holds each keeper's file open from its first use, so that a
-// running host keeps its own version through an upgrade.
-var executables struct {
-	sync.Mutex
-	byPath map[string]int
-}
-
-// openExecutable returns a descriptor of the keeper's file, for the caller to close.
-func openExecutable(path string) (int, error) {
-	if path == "" {
-		return unix.Open("/proc/self/exe", unix.O_PATH|unix.O_CLOEXEC, 0)
-	}
-	executables.Lock()
-	defer executables.Unlock()
-	fd, ok := executables.byPath[path]
-	if !ok {
-		var err error
-		if fd, err = unix.Open(path, unix.O_PATH|unix.O_CLOEXEC, 0); err != nil {
-			return 0, err
-		}
-		if executables.byPath == nil {
-			executables.byPath = map[string]int{}
-		}
-		executables.byPath[path] = fd
-	}
-	return unix.FcntlInt(uintptr(fd), unix.F_DUPFD_CLOEXEC, 3)
-}
-
 // forgetExecutable lets a bad keeper be replaced.
-func forgetExecutable(path string) {
-	executables.Lock()
-	defer executables.Unlock()
-	if fd, ok := executables.byPath[path]; ok {
-		unix.Close(fd)
-		delete(executables.byPath, path)
-	}
-}
+func forgetExecutable(path string) { launch.ForgetExecutable(path) }
