@@ -169,8 +169,11 @@ func (f *mcpFlags) leaveBroadFolder() error {
 	}
 	if sandbox := f.spec.Sandbox; sandbox != nil {
 		for _, paths := range [][]string{sandbox.Write, sandbox.Read, sandbox.Hide, sandbox.Protect} {
-			for i := range paths {
-				paths[i] = engine.Host{Dir: here}.Absolute(paths[i])
+			for i, path := range paths {
+				if home, err := os.UserHomeDir(); err == nil && strings.HasPrefix(path+"/", "~/") {
+					path = home + path[1:]
+				}
+				paths[i] = engine.Host{Dir: here}.Absolute(path)
 			}
 		}
 		for _, path := range sandbox.Write {

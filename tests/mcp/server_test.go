@@ -107,6 +107,7 @@ func TestRefusalsToStart(t *testing.T) {
 	above := t.TempDir()
 	home, project := filepath.Join(above, "home"), t.TempDir()
 	require.NoError(t, os.Mkdir(home, 0o755))
+	require.NoError(t, os.Mkdir(filepath.Join(home, "secret"), 0o755))
 	t.Setenv("HOME", home)
 	for _, refused := range []struct{ dir, flags, words string }{
 		{"/", "", "--cwd DIR or --write DIR"},
@@ -128,7 +129,7 @@ func TestRefusalsToStart(t *testing.T) {
 		assert.Empty(t, output)
 	}
 	for _, flag := range []string{"--cwd", "--write"} {
-		p := serve(t, home, flag, project)
+		p := serve(t, home, flag, project, "--hide", "~/secret")
 		p.shell("touch made%s %s/escaped", flag, home)
 		assert.FileExists(t, filepath.Join(project, "made"+flag))
 		assert.NoFileExists(t, filepath.Join(home, "escaped"))

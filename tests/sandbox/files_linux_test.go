@@ -1,6 +1,7 @@
 package sandbox
 
 import (
+	"fmt"
 	"os"
 	"path/filepath"
 	"strings"
@@ -343,6 +344,28 @@ func TestGivenFiles(t *testing.T) {
 			given.denies("write", "/dev/stdin")
 			_, err = b.Run(w.Context(), core.Spec{Command: "true", Files: map[int]*os.File{3: folder}})
 			require.ErrorIs(w, err, core.ErrUnsupported)
+		}
+	})
+}
+
+// Exec looks up its program, and a script's interpreter, before it closes any descriptor.
+func TestTheKeepersDescriptorsLeadNowhere(t *testing.T) {
+	on(t, usual, func(w *world) {
+		if !w.Namespaces {
+			w.Skip("only mounts can hide a path in a writable tree")
+		}
+		program, err := os.ReadFile("/bin/true")
+		require.NoError(w, err)
+		require.NoError(w, os.Mkdir("hidden", 0o755))
+		require.NoError(w, os.WriteFile("hidden/true", program, 0o755))
+		b := w.open(core.Sandbox{Hide: []string{"hidden"}})
+		for fd := 3; fd < 48; fd++ {
+			script, through := fmt.Sprint("./script", fd), fmt.Sprintf("/proc/self/fd/%d/hidden/true", fd)
+			require.NoError(w, os.WriteFile(script, []byte("#!"+through+"\n"), 0o755))
+			for _, name := range []string{script, through} {
+				_, err := b.Run(w.Context(), core.Spec{Argv: []string{name}})
+				require.Error(w, err, name)
+			}
 		}
 	})
 }

@@ -5,10 +5,13 @@ package shell
 import (
 	"bytes"
 	"fmt"
+	"os"
 	"os/exec"
+	"os/signal"
 	"path/filepath"
 	"runtime"
 	"strings"
+	"syscall"
 	"testing"
 
 	"github.com/stretchr/testify/assert"
@@ -70,7 +73,7 @@ var hazards = []string{
 	`SET; FUNCNEST=1; shopt -s nocasematch nullglob failglob`,
 	`SET; export LC_ALL=C.UTF-8; odd=$'\xff\xc3\x01\x7f\n\\'`,
 	`SET; (sleep 0.05; X=late) >/dev/null 2>&1 &`,
-	`SET; sleep 5 & kill -9 $!; wait 2>/dev/null`,
+	`SET; { sleep 5 & kill -9 $!; wait; } 2>/dev/null`,
 }
 
 const (
@@ -102,6 +105,11 @@ func TestStateSurvivesTheCommand(t *testing.T) {
 }
 
 func plainBash(t *testing.T, bash, command string) (output string, code int) {
+	for _, sig := range []os.Signal{syscall.SIGHUP, os.Interrupt} {
+		if signal.Ignored(sig) { // under nohup or &. A signal that we catch is not passed on as ignored
+			signal.Notify(make(chan os.Signal, 1), sig)
+		}
+	}
 	var both bytes.Buffer
 	plain := exec.CommandContext(t.Context(), bash, "--norc", "-O", "expand_aliases", "-c", "--", command)
 	plain.Dir, plain.Stdout, plain.Stderr = open(t, core.Spec{}).home, &both, &both

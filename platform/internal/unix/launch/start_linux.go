@@ -41,6 +41,10 @@ func Start(cmd *Command) (int, error) {
 		s.Call(StepDirectory, unix.SYS_FCHDIR, s.Int(*cmd.Dir))
 	}
 	placeFiles(s, cmd.Files)
+	if cmd.Confine != nil {
+		// Exec closes them only after it has looked up the program, which /proc/self/fd could lead through them.
+		s.Call(StepFiles, unix.SYS_CLOSE_RANGE, s.Int(len(cmd.Files)), s.Int(math.MaxInt32))
+	}
 	setLimits(s, cmd.FileBytes)
 	if cmd.Session {
 		dropPending(s)
