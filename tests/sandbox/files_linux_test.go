@@ -369,3 +369,18 @@ func TestTheKeepersDescriptorsLeadNowhere(t *testing.T) {
 		}
 	})
 }
+
+// Until the exec, /proc/self/exe is the keeper's file, on the host's mount.
+func TestTheKeepersFileIsNoCommand(t *testing.T) {
+	on(t, usual, func(w *world) {
+		keeper := w.outside + "/keeper"
+		w.unconfined().sh("cp $1 $2", self, keeper)
+		require.NoError(w, os.Symlink("/proc/self/exe", "link"))
+		b := w.openSpec(core.Spec{KeeperPath: keeper, Sandbox: &core.Sandbox{}})
+		for _, name := range []string{"/proc/self/exe", "./link", keeper} {
+			result := b.run(name, "attempt", "chmod", "/proc/self/exe")
+			require.Equal(w, !w.Namespaces, result.OK(), "%s: %s", name, result.Render())
+			require.Equal(w, w.Namespaces && name != keeper, strings.Contains(result.Stderr.String(), "by its path"))
+		}
+	})
+}

@@ -1,5 +1,3 @@
-// Package xnu makes the macOS calls that x/sys lacks, and decides nothing.
-// docs/internals/ports.md names the source of each constant and layout.
 package xnu
 
 import (
