@@ -1,4 +1,4 @@
-# Faults and load, on Linux. See docs/internals/faults.md.
+# Faults and load, on Linux. See docs/internals/testing.md.
 
 TESTS += test-faults
 
