@@ -67,6 +67,15 @@ var attempts = map[string]func(a, b string) error{
 		}
 		return only(unix.IoctlGetInt(fd, unix.RNDGETENTCNT))
 	},
+	// The request has no name, so all that counts is whether it reaches the file system.
+	"snapshot": func(path, _ string) error {
+		const btrfsSnapCreateV2 = 0x50009417
+		fd, _ := unix.Open(path, unix.O_DIRECTORY, 0)
+		if err := ioctl(uintptr(fd), btrfsSnapCreateV2, unsafe.Pointer(new([4096]byte))); errors.Is(err, unix.EPERM) {
+			return err
+		}
+		return nil
+	},
 	"chmod":      func(path, _ string) error { return os.Chmod(path, 0o700) },
 	"utimes":     func(path, _ string) error { return os.Chtimes(path, time.Now(), time.Now()) },
 	"utimes-now": func(path, _ string) error { return unix.Utimes(path, nil) },

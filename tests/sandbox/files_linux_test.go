@@ -384,3 +384,34 @@ func TestTheKeepersFileIsNoCommand(t *testing.T) {
 		}
 	})
 }
+
+// Whoever can close a folder can open it again, so what is in it can't count as missing.
+func TestAClosedFolderRemovesNoFence(t *testing.T) {
+	on(t, usual[:2], func(w *world) {
+		w.write(w.outside+"/folder/secret", w.project+"/.git/HEAD")
+		b := w.open(core.Sandbox{Hide: []string{w.outside + "/folder/secret"}})
+		folders := []string{w.home, w.outside + "/folder"}
+		if w.Namespaces {
+			folders = append(folders, w.project+"/.git")
+		}
+		for _, folder := range folders {
+			require.NoError(w, os.Chmod(folder, 0))
+			_, err := b.Run(w.Context(), core.Spec{Command: "touch ran"})
+			require.NoError(w, os.Chmod(folder, 0o755))
+			require.ErrorContains(w, err, folder)
+			require.NoFileExists(w, "ran")
+			b.stops("read", w.outside+"/folder/secret")
+		}
+	})
+}
+
+func TestAStoreMayBeALinkToTheNullDevice(t *testing.T) {
+	on(t, usual, func(w *world) {
+		require.NoError(w, os.Symlink(os.DevNull, w.home+"/.netrc"))
+		w.open(core.Sandbox{}).sh("echo >/dev/null")
+	})
+}
+
+func TestNoSubvolumeCanBeMade(t *testing.T) {
+	on(t, usual, func(w *world) { w.open(core.Sandbox{}).denies("snapshot", ".") })
+}

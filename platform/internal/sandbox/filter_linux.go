@@ -68,7 +68,7 @@ func (g gaps) rules(keeper uint32) map[uint32]verdict {
 	set(absent, unix.SYS_CLONE3, unix.SYS_IO_URING_SETUP, unix.SYS_IO_URING_ENTER, unix.SYS_IO_URING_REGISTER,
 		unix.SYS_ADD_KEY, unix.SYS_REQUEST_KEY, unix.SYS_KEYCTL)
 	// These type on a terminal, for whoever reads it next.
-	set(load(argument(1), oneOf([]uint32{unix.TIOCSTI, unix.TIOCLINUX}, denied, allow())), unix.SYS_IOCTL)
+	set(load(argument(1), oneOf([]uint32{unix.TIOCSTI, unix.TIOCLINUX}, denied, noSubvolumes())), unix.SYS_IOCTL)
 	// A lower limit on another process can kill it.
 	pointerIsNull := load(argument(2), when(bpf.JumpEqual, 0, load(bpf.LoadAbsolute{Off: 16 + 8*2 + 4, Size: 4}, when(bpf.JumpEqual, 0, allow(), denied)), denied))
 	set(load(argument(0), when(bpf.JumpEqual, 0, allow(), pointerIsNull)), unix.SYS_PRLIMIT64)
@@ -102,6 +102,17 @@ func (g gaps) rules(keeper uint32) map[uint32]verdict {
 		set(absent, unix.SYS_OPENAT2)
 	}
 	return rules
+}
+
+// noSubvolumes tests an ioctl's request. Landlock doesn't see a subvolume made or removed,
+// and a snapshot would show a hidden path under a new name.
+func noSubvolumes() verdict {
+	const btrfs, bcachefs = 0x9400, 0xbc00
+	// From linux/btrfs.h: to snapshot, create and destroy, each in two versions, and to set flags or the sender.
+	changes := []uint32{btrfs | 1, btrfs | 23, btrfs | 14, btrfs | 24, btrfs | 15, btrfs | 63, btrfs | 26, btrfs | 37}
+	only := func(bits uint32) bpf.Instruction { return bpf.ALUOpConstant{Op: bpf.ALUOpAnd, Val: bits} }
+	denied := refuse(unix.EPERM)
+	return load(only(0xffff), oneOf(changes, denied, load(only(0xff00), when(bpf.JumpEqual, bcachefs, denied, allow()))))
 }
 
 func (g gaps) socket() verdict {

@@ -3,6 +3,7 @@
 package sandbox
 
 import (
+	"cmp"
 	"errors"
 	"maps"
 	"os"
@@ -103,6 +104,8 @@ type draft struct {
 	// always are writable, and system readable, whatever is granted.
 	always, system []string
 	fences, links  []fence
+	// closed is a folder that stands in the way of a fence.
+	closed string
 }
 
 func (p *policy) layOut(s *survey, more additions) (*layout, error) {
@@ -136,13 +139,22 @@ func (p *policy) layOut(s *survey, more additions) (*layout, error) {
 			d.addFences(s, d.gitFiles(s, tree), readable, gitKey)
 		}
 	}
+	if d.closed != "" {
+		return nil, &RuleError{"hide", "can't be enforced in " + printable(d.closed) + ", which a command could open. Give it the search permission: chmod u+x"}
+	}
 	return d.finish(s), nil
 }
 
 func (d *draft) addFences(s *survey, paths []string, most access, key string) {
 	for _, path := range paths {
-		target, links, _ := s.resolve(path)
-		d.fences = append(d.fences, fence{path: target, most: most, key: key})
+		target, links, err := s.resolve(path)
+		if errors.Is(err, unix.EACCES) {
+			d.closed = cmp.Or(d.closed, s.closedByUs(target))
+		}
+		// People turn a store or the hooks off with a link to the null device.
+		if target != os.DevNull || key != storeKey && key != gitKey {
+			d.fences = append(d.fences, fence{path: target, most: most, key: key})
+		}
 		for _, link := range links {
 			d.links = append(d.links, fence{path: link, key: key})
 		}

@@ -105,6 +105,20 @@ func (s *survey) resolve(path string) (target string, links []string, err error)
 	return target, links, nil
 }
 
+// closedByUs gives the folder that keeps us from path, if its owner, and so a command, could open it.
+func (s *survey) closedByUs(path string) string {
+	const readOnly = 1 // ST_RDONLY, and macOS's MNT_RDONLY
+	var stat unix.Stat_t
+	for path = filepath.Dir(path); path != "/" && s.look(path).err != nil; {
+		path = filepath.Dir(path)
+	}
+	var mount unix.Statfs_t
+	if unix.Lstat(path, &stat) == nil && int(stat.Uid) != os.Geteuid() || unix.Statfs(path, &mount) == nil && mount.Flags&readOnly != 0 {
+		return ""
+	}
+	return path
+}
+
 // beneath says whether path is tree, or lies in it. Both are clean.
 func beneath(path, tree string) bool {
 	return strings.HasPrefix(path, tree) && (len(path) == len(tree) || tree == "/" || path[len(tree)] == '/')
