@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"os"
 	"os/exec"
+	"path/filepath"
 	"regexp"
 	"strconv"
 	"strings"
@@ -48,10 +49,16 @@ func mcpFace(t *testing.T) *face {
 			defer time.AfterFunc(a.after, cancel).Stop()
 		}
 		// Its stderr is merged, and would mix with the output that is checked.
-		text, err := call(ctx, "shell", client.Fields{"command": a.script() + " 2>/dev/null", "timeout_ms": a.timeout().Milliseconds()})
+		mark := ": " + filepath.Base(a.lock) + ";"
+		text, err := call(ctx, "shell", client.Fields{"command": mark + a.script() + " 2>/dev/null", "timeout_ms": a.timeout().Milliseconds()})
 		if err != nil && ctx.Err() != nil {
-			// A cancel has no reply, so only the job's end tells that it has come through.
-			for time.Sleep(100 * time.Millisecond); a.isHeld() && time.Since(a.due) < longTimeout; {
+			// A cancel has no reply, so only the job's end tells that it has come through. A job that
+			// is slow to start has no lock yet, but is listed.
+			listed := func() bool {
+				jobs, _ := call(context.Background(), "shell_jobs", client.Fields{})
+				return strings.Contains(jobs, mark)
+			}
+			for time.Sleep(100 * time.Millisecond); (a.isHeld() || listed()) && time.Since(a.due) < longTimeout; {
 				time.Sleep(10 * time.Millisecond)
 			}
 			return nil, nil
