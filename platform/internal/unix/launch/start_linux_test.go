@@ -3,6 +3,7 @@ package launch
 import (
 	"errors"
 	"fmt"
+	"math"
 	"io"
 	"math/rand/v2"
 	"os"
@@ -121,6 +122,11 @@ func TestStartDropsASignalThatCameBeforeTheSession(t *testing.T) {
 	cmd := shell("echo ran")
 	cmd.Session, cmd.Confine = true, func(s *Script) {
 		s.Call("signal", unix.SYS_KILL, s.Call("ask", unix.SYS_GETPID), s.Int(int(unix.SIGINT)))
+	}
+	if missing := unix.CloseRange(math.MaxInt32, math.MaxInt32, 0); missing != nil {
+		_, err := Start(&cmd)
+		require.ErrorIs(t, err, missing, "a confined command must not keep our descriptors")
+		return
 	}
 	require.Equal(t, "ran", output(t, cmd))
 }
