@@ -152,7 +152,7 @@ func openFolder(base, name string) (f folder, err error) {
 		f.path, err = filepath.EvalSymlinks(name)
 	}
 	if err == nil {
-		f.root, err = os.OpenRoot(f.path)
+		f.root, err = os.OpenRoot(f.path + "/.") // the dot keeps it from waiting at a named pipe
 	}
 	if err == nil {
 		if f.top, err = f.root.Open("."); err != nil {

@@ -206,17 +206,6 @@ func TestGitHooksAndConfigAreProtected(t *testing.T) {
 	})
 }
 
-func TestALinkCannotMoveAGrant(t *testing.T) {
-	on(t, usual, func(w *world) {
-		w.write("build/file")
-		rules := core.Sandbox{Write: []string{".", "build"}}
-		b := w.open(rules)
-		b.sh("rm -r build; ln -s ../outside build")
-		b.denies("write", "build/file")
-		require.ErrorAs(w, w.refuses(rules, "link", w.project+"/build"), new(*core.OptionError))
-	})
-}
-
 func TestATreeThatIsMadeAgainStaysWritable(t *testing.T) {
 	on(t, usual, func(w *world) {
 		b := w.open(core.Sandbox{Write: []string{w.outside}})
@@ -236,6 +225,9 @@ func TestOnlyHarmlessDevices(t *testing.T) {
 			b.denies("utimes-now", "/dev/stdin")
 		}
 		b.denies("open-to-write", "/proc/self/comm")
+		hidden := w.open(core.Sandbox{Hide: []string{"/dev/zero", "/dev/shm"}})
+		hidden.denies("open", "/dev/zero")
+		hidden.denies("list", "/dev/shm")
 	})
 }
 

@@ -70,6 +70,9 @@ func TestAFailureSaysWhatIsAllowed(t *testing.T) {
 		private := map[bool]string{true: "a private /tmp that is thrown away", false: "$TMPDIR"}[w.Namespaces]
 		require.Contains(w, b.run("false").Render(), "the sandbox allows writing to "+w.project+" and "+private+"; reading all but "+w.outside+" and the user's keys; no network")
 		require.NotContains(w, b.run("true").Render(), "sandbox")
+		// As in a container that is given a user's folder.
+		require.NoError(w, os.Chown(w.project, nobody, nobody))
+		require.Contains(w, b.run("touch", "new").Render(), "; no rights of root in "+w.project+", which belongs to user 65534")
 	})
 }
 

@@ -121,6 +121,13 @@ func TestAHostsTerminal(t *testing.T) {
 		require.NoError(w, err)
 		b := w.open(core.Sandbox{})
 		b.decides(!w.Namespaces, "open", terminal.Name())
+		for _, paths := range [][]string{{"/dev"}, {"/dev/pts"}, {terminal.Name()}} {
+			for _, rules := range []core.Sandbox{{Hide: paths}, {Protect: paths}} {
+				fenced := w.open(rules)
+				fenced.denies("open-to-write", terminal.Name())
+				fenced.with(core.Spec{Pty: &core.Terminal{}}).sh(`echo >/dev/null; echo >/dev/tty; echo >/dev/stderr`)
+			}
+		}
 		given := b.with(core.Spec{Files: map[int]*os.File{0: terminal}})
 		given.allows("write", "/dev/stdin")
 		// Nobody has it as a controlling terminal, so a command can take it, and could then type.

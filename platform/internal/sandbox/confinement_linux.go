@@ -146,6 +146,14 @@ func (s *Sandbox) onStage(use func(*stage) error) (err error) {
 // Mechanism names what enforces it.
 func (s *Sandbox) Mechanism() string { return s.mechanism }
 
+// alsoWritable names the host's trees that the mechanism has to leave open.
+func (s *Sandbox) alsoWritable() []string {
+	if s.realm == nil {
+		return []string{"/dev/shm"}
+	}
+	return nil
+}
+
 // alsoProtected names what the mechanism protects by itself in these writable trees.
 func (s *Sandbox) alsoProtected(write []string) []string {
 	isRepository := func(tree string) bool { return unix.Access(tree+"/.git", unix.F_OK) == nil }

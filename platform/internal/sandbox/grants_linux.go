@@ -1,6 +1,7 @@
 package sandbox
 
 import (
+	"fmt"
 	"path/filepath"
 	"slices"
 )
@@ -48,9 +49,9 @@ func (r *ruleset) grantAround(l *layout, s *survey) error {
 			return needsMounts(z.key, z.path, above.path)
 		}
 	}
-	for _, link := range l.links {
-		if above := l.above(link.path); above.access == writable {
-			return needsMounts(link.key, link.path, above.path)
+	for _, way := range l.ways {
+		if above := l.above(way.path); above.access == writable {
+			return fmt.Errorf("%w. It lies on the way to that rule's path", needsMounts(way.key, way.path, above.path))
 		}
 	}
 	for _, z := range l.zones {
@@ -64,6 +65,27 @@ func (r *ruleset) grantAround(l *layout, s *survey) error {
 		}
 	}
 	return nil
+}
+
+// grantDevices says whether it granted the terminals, which without mounts are all the user's.
+func (r *ruleset) grantDevices(l *layout, mounts []mount) (terminals bool) {
+	fenced := func(matches func(zone) bool) bool {
+		return mounts == nil && slices.ContainsFunc(l.zones, func(z zone) bool { return (z.key == "hide" || z.key == "protect") && matches(z) })
+	}
+	// The right to list reaches all the way down.
+	if !fenced(func(z zone) bool { return z.isDir && z.access == unreadable && beneath(z.path, "/dev") }) {
+		r.grant("/dev", listRight)
+	}
+	for _, name := range append(devices[:], "ptmx") {
+		if !fenced(func(z zone) bool { return z.path == "/dev/"+name }) {
+			r.grant("/dev/"+name, readRights|fillRights)
+		}
+	}
+	if fenced(func(z zone) bool { return beneath(z.path, "/dev/pts") || beneath("/dev/pts", z.path) }) {
+		return false
+	}
+	r.grant("/dev/pts", readRights|fillRights)
+	return true
 }
 
 func needsMounts(key, path, tree string) error {

@@ -104,13 +104,6 @@ func (r *ruleset) grant(path string, rights uint64) {
 	r.grants = append(r.grants, pathGrant{path, rights})
 }
 
-func (r *ruleset) grantDevices() {
-	r.grant("/dev", listRight)
-	for _, name := range append(devices[:], "ptmx", "pts") {
-		r.grant("/dev/"+name, readRights|fillRights)
-	}
-}
-
 // make returns the descriptor of a new ruleset.
 func (r *ruleset) make(open []openGrant) (int, error) {
 	made, _, errno := unix.Syscall(unix.SYS_LANDLOCK_CREATE_RULESET, uintptr(unsafe.Pointer(&r.handled)), unsafe.Sizeof(r.handled), 0)

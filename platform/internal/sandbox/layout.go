@@ -58,8 +58,8 @@ type additions struct {
 type layout struct {
 	// zones starts with the root, and each comes before those in it.
 	zones []zone
-	// links lead to fences, so a command must not replace them.
-	links []fence
+	// ways are the links and folders that lead to fences, so a command must not replace them.
+	ways []fence
 }
 
 // at gives the zone that path lies in.
@@ -91,8 +91,8 @@ func (l *layout) pins() []string {
 			pinFrom(filepath.Dir(z.path))
 		}
 	}
-	for _, link := range l.links {
-		pinFrom(link.path)
+	for _, way := range l.ways {
+		pinFrom(way.path)
 	}
 	return slices.Sorted(maps.Keys(pinned))
 }
@@ -103,7 +103,7 @@ type draft struct {
 	outer *layout
 	// always are writable, and system readable, whatever is granted.
 	always, system []string
-	fences, links  []fence
+	fences, ways   []fence
 	// closed is a folder that stands in the way of a fence.
 	closed string
 }
@@ -115,7 +115,7 @@ func (p *policy) layOut(s *survey, more additions) (*layout, error) {
 		if d.outer, err = p.outer.layOut(s, more); err != nil {
 			return nil, err
 		}
-		d.fences, d.links = nil, d.outer.links // the outer one's hold here too
+		d.fences, d.ways = nil, d.outer.ways // the outer one's hold here too
 	}
 	if p.read != nil {
 		for _, path := range systemFiles {
@@ -147,7 +147,7 @@ func (p *policy) layOut(s *survey, more additions) (*layout, error) {
 
 func (d *draft) addFences(s *survey, paths []string, most access, key string) {
 	for _, path := range paths {
-		target, links, err := s.resolve(path)
+		target, by, err := s.resolve(path)
 		if errors.Is(err, unix.EACCES) {
 			d.closed = cmp.Or(d.closed, s.closedByUs(target))
 		}
@@ -155,8 +155,11 @@ func (d *draft) addFences(s *survey, paths []string, most access, key string) {
 		if target != os.DevNull || key != storeKey && key != gitKey {
 			d.fences = append(d.fences, fence{path: target, most: most, key: key})
 		}
-		for _, link := range links {
-			d.links = append(d.links, fence{path: link, key: key})
+		for _, link := range by.links {
+			d.ways = append(d.ways, fence{path: link.path, key: key})
+		}
+		for _, folder := range by.left {
+			d.ways = append(d.ways, fence{path: folder, key: key})
 		}
 	}
 }
@@ -174,13 +177,8 @@ func (d *draft) gitFiles(s *survey, tree string) []string {
 	// What is missing can't be protected, so it is made. In there it shows in no `git status`.
 	missing := func(path string) bool { return errors.Is(unix.Access(path, unix.F_OK), unix.ENOENT) }
 	if slices.ContainsFunc(files, missing) && !missing(git+"/HEAD") && d.access(git) == writable {
-		if root, err := os.OpenRoot(tree); err == nil {
-			defer root.Close()
-			_ = root.Mkdir(".git/hooks", 0o777) // where we can't, neither can a command
-			if config, err := root.OpenFile(".git/config", os.O_CREATE|os.O_EXCL, 0o666); err == nil {
-				config.Close()
-			}
-		}
+		_ = makeEntry(git+"/hooks", true, 0o777) // where we can't, neither can a command
+		_ = makeEntry(git+"/config", false, 0o666)
 	}
 	return files
 }
@@ -210,10 +208,10 @@ func (d *draft) finish(s *survey) *layout {
 			add(f.except, "")
 		}
 	}
-	l := &layout{links: d.links}
+	l := &layout{ways: d.ways}
 	for _, path := range slices.Sorted(maps.Keys(keys)) {
 		// A granted tree that has gone, or has become a link, grants nothing.
-		if _, links, err := s.resolve(path); path == "/" || err == nil && links == nil {
+		if _, by, err := s.resolve(path); path == "/" || err == nil && by.links == nil {
 			l.zones = append(l.zones, zone{path: path, access: d.access(path), isDir: s.look(path).isDir(), key: keys[path]})
 		}
 	}

@@ -125,26 +125,16 @@ func (h *helper) makePlace(tree launch.Value, place string, isDir bool) {
 	}
 }
 
-// makePlace works in a folder where commands may have left links.
+// makePlace works in a folder that commands can change.
 func makePlace(folder, place string, isDir bool) error {
-	root, err := os.OpenRoot(folder)
-	if err != nil {
-		return err
+	for end := range len(place) + 1 {
+		if end == len(place) || place[end] == '/' {
+			if err := makeEntry(folder+"/"+place[:end], isDir || end < len(place), 0o700); err != nil && !errors.Is(err, unix.EEXIST) {
+				return err
+			}
+		}
 	}
-	defer root.Close()
-	if isDir {
-		return root.MkdirAll(place, 0o700)
-	}
-	if err := root.MkdirAll(filepath.Dir(place), 0o700); err != nil {
-		return err
-	}
-	file, err := root.OpenFile(place, os.O_CREATE|os.O_EXCL, 0o600)
-	if err == nil {
-		return file.Close()
-	} else if errors.Is(err, os.ErrExist) {
-		return nil
-	}
-	return err
+	return nil
 }
 
 // findMount says whether a mount begins at path in the stage's namespace.

@@ -3,6 +3,7 @@
 package sandbox
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 	"os"
@@ -23,7 +24,9 @@ type policy struct {
 	write, read, show []string
 	// namedWrite is false for the default.
 	namedWrite bool
-	private    []string
+	// private are the sandbox's own writable folders, which are made in temporary.
+	private   []string
+	temporary string
 	// These forbid, so their links are followed anew for each layout.
 	hide, protect, stores []string
 
@@ -83,7 +86,9 @@ func newPolicy(rules Rules, outer *policy) (*policy, error) {
 			p.stores = append(p.stores, rules.Home+"/"+store)
 		}
 	}
-	return p, paths.checkLinks(p.write)
+	temporary, _ := filepath.Abs(privateParent()) // a failure shows as an empty path
+	p.temporary = paths.granted("TMPDIR", []string{temporary})[0]
+	return p, cmp.Or(paths.err, paths.checkLinks(p.write))
 }
 
 // toolsInTmp finds virtual environments and the like. If they were hidden, a
@@ -137,6 +142,9 @@ type pathReader struct {
 	Rules
 	survey *survey
 	linked []linkedGrant
+	// former are the trees that write gave before a command put a link on the way, if one did.
+	// A ".." after the link can have taken the tree away from it.
+	former []string
 	err    error
 }
 
@@ -146,10 +154,14 @@ type linkedGrant struct{ key, link, target string }
 func (r *pathReader) granted(key string, paths []string) []string {
 	found := slices.Clone(paths)
 	for i, path := range paths {
-		var links []string
-		_, found[i], links = r.find(key, path)
-		for _, link := range links {
-			r.linked = append(r.linked, linkedGrant{key, link, found[i]})
+		var by way
+		_, found[i], by = r.find(key, path)
+		for _, link := range by.links {
+			r.linked = append(r.linked, linkedGrant{key, link.path, found[i]})
+			if key == "write" {
+				former, _, _ := r.survey.resolve(filepath.Join(link.path, link.rest))
+				r.former = append(r.former, former)
+			}
 		}
 	}
 	return found
@@ -164,7 +176,7 @@ func (r *pathReader) forbidden(key string, paths []string) (found []string) {
 	return found
 }
 
-func (r *pathReader) find(key, path string) (absolute, target string, links []string) {
+func (r *pathReader) find(key, path string) (absolute, target string, by way) {
 	switch {
 	case strings.HasPrefix(path, "/"):
 		absolute = path
@@ -177,13 +189,13 @@ func (r *pathReader) find(key, path string) (absolute, target string, links []st
 	if !slices.Contains(strings.Split(absolute, "/"), "..") {
 		absolute = filepath.Clean(absolute)
 	}
-	target, links, err := r.survey.resolve(absolute)
+	target, by, err := r.survey.resolve(absolute)
 	if r.err == nil && path == "" {
 		r.err = &RuleError{key, "has an empty path"}
 	} else if r.err == nil && err != nil {
 		r.err = badPath(key, absolute, err)
 	}
-	return absolute, target, links
+	return absolute, target, by
 }
 
 // checkLinks refuses a grant that an earlier command under the same rules could have aimed.
@@ -191,7 +203,9 @@ func (r *pathReader) checkLinks(write []string) error {
 	holds := func(trees []string, path string) bool {
 		return slices.ContainsFunc(trees, func(tree string) bool { return beneath(path, tree) })
 	}
-	suspects := slices.DeleteFunc(r.linked, func(grant linkedGrant) bool { return !holds(write, grant.link) })
+	shared, _, _ := r.survey.resolve("/dev/shm") // which is writable without namespaces
+	open := slices.Concat(write, r.former, []string{shared})
+	suspects := slices.DeleteFunc(r.linked, func(grant linkedGrant) bool { return !holds(open, grant.link) })
 	sure := slices.Clone(write)
 	for _, grant := range suspects {
 		if i := slices.Index(sure, grant.target); i >= 0 && grant.key == "write" {
@@ -200,7 +214,7 @@ func (r *pathReader) checkLinks(write []string) error {
 	}
 	for _, grant := range suspects {
 		if !holds(sure, grant.target) {
-			return &RuleError{grant.key, fmt.Sprintf("follows the link %s, which commands can change, out of the writable trees; name %s itself",
+			return &RuleError{grant.key, fmt.Sprintf("follows the link %s, which a command could have aimed, out of the writable trees; name %s itself",
 				printable(grant.link), printable(grant.target))}
 		}
 	}

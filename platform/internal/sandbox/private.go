@@ -12,6 +12,8 @@ import (
 	"strconv"
 	"sync"
 	"time"
+
+	"golang.org/x/sys/unix"
 )
 
 // folderPrefix begins the name of each folder that the janitor may remove.
@@ -29,14 +31,10 @@ type privateFolders struct {
 	made  []string
 }
 
-func newPrivateFolders(executable string) (*privateFolders, error) {
+func newPrivateFolders(parent, executable string) (_ *privateFolders, err error) {
 	f := &privateFolders{executable: executable, users: 1}
-	parent, err := filepath.Abs(privateParent())
-	if err == nil {
-		f.base, err = f.makeIn(parent)
-	}
-	if err == nil {
-		err = errors.Join(os.Mkdir(f.tmp(), 0o700), os.Mkdir(f.cache(), 0o700))
+	if f.base, err = f.makeIn(parent); err == nil {
+		err = errors.Join(makeEntry(f.tmp(), true, 0o700), makeEntry(f.cache(), true, 0o700))
 	}
 	if err != nil {
 		f.leave()
@@ -49,18 +47,14 @@ func (f *privateFolders) tmp() string        { return f.base + "/tmp" }
 func (f *privateFolders) cache() string      { return f.base + "/cache" }
 func (f *privateFolders) writable() []string { return []string{f.tmp(), f.cache()} }
 
-// makeIn makes one more folder that goes with the others. Its path has no link in it.
+// makeIn makes one more folder that goes with the others. parent has no link in it.
 func (f *privateFolders) makeIn(parent string) (string, error) {
-	parent, err := filepath.EvalSymlinks(parent)
-	if err != nil {
-		return "", err
-	}
 	path := filepath.Join(parent, folderPrefix+strconv.FormatUint(rand.Uint64(), 36))
 	// The janitor comes first, so that there is no moment at which our death leaves the folder.
 	if err := janitor.watch(path, f.executable); err != nil {
 		return "", err
 	}
-	if err := os.Mkdir(path, 0o700); err != nil {
+	if err := makeEntry(path, true, 0o700); err != nil {
 		janitor.forget(path)
 		return "", err
 	}
@@ -106,21 +100,25 @@ func (f *privateFolders) leave() {
 
 // remove also takes folders that a command has made read-only, as Go's module cache is.
 func remove(path string) error {
-	if os.RemoveAll(path) == nil {
-		return nil
-	}
 	// Through a root, since a command that still runs could swap a folder for a link.
-	parent, err := os.OpenRoot(filepath.Dir(path))
-	if err != nil {
+	// The dot keeps the open from waiting at a named pipe.
+	parent, err := os.OpenRoot(filepath.Dir(path) + "/.")
+	if errors.Is(err, unix.ENOENT) || errors.Is(err, unix.ENOTDIR) {
+		return nil
+	} else if err != nil {
 		return err
 	}
 	defer parent.Close()
-	_ = parent.Chmod(filepath.Base(path), 0o700)
-	if root, err := parent.OpenRoot(filepath.Base(path)); err == nil {
+	name := filepath.Base(path)
+	if parent.RemoveAll(name) == nil {
+		return nil
+	}
+	_ = parent.Chmod(name, 0o700)
+	if root, err := parent.OpenRoot(name + "/."); err == nil {
 		unlock(root)
 		root.Close()
 	}
-	return os.RemoveAll(path)
+	return parent.RemoveAll(name)
 }
 
 // unlock lets us into every folder in root. What it misses shows when the removal fails.
@@ -128,7 +126,7 @@ func unlock(root *os.Root) {
 	entries, _ := fs.ReadDir(root.FS(), ".")
 	for _, entry := range entries {
 		if entry.IsDir() && root.Chmod(entry.Name(), 0o700) == nil {
-			if inner, err := root.OpenRoot(entry.Name()); err == nil {
+			if inner, err := root.OpenRoot(entry.Name() + "/."); err == nil {
 				unlock(inner)
 				inner.Close()
 			}

@@ -8,6 +8,8 @@ import (
 	"strconv"
 	"strings"
 	"sync"
+
+	"golang.org/x/sys/unix"
 )
 
 // Sandbox is made once, for any number of jobs. It is safe for concurrent use.
@@ -40,7 +42,7 @@ func Open(rules Rules, within *Sandbox) (_ *Sandbox, err error) {
 		if within != nil {
 			s.private, err = within.private.share()
 		} else {
-			s.private, err = newPrivateFolders(rules.Executable)
+			s.private, err = newPrivateFolders(s.policy.temporary, rules.Executable)
 		}
 	}
 	if err == nil {
@@ -98,6 +100,13 @@ func (s *Sandbox) Allows() string {
 	}
 	if !s.policy.unixSockets {
 		line += "; no outside sockets"
+	}
+	// In a container, root is often given a user's folder, and expects to write there.
+	for _, tree := range write {
+		var stat unix.Stat_t
+		if unix.Geteuid() == 0 && unix.Stat(tree, &stat) == nil && stat.Uid != 0 {
+			return line + fmt.Sprintf("; no rights of root in %s, which belongs to user %d", printable(tree), stat.Uid)
+		}
 	}
 	return line
 }

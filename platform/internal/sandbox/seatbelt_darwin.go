@@ -52,6 +52,9 @@ func (s *Sandbox) prepare() error {
 // release undoes as much of choose and prepare as was done.
 func (s *Sandbox) release() { s.closed.Store(true) }
 
+// alsoWritable names the host's trees that the mechanism has to leave open.
+func (*Sandbox) alsoWritable() []string { return nil }
+
 // alsoProtected names what the mechanism protects by itself in these writable trees.
 func (*Sandbox) alsoProtected(write []string) []string {
 	if !slices.ContainsFunc(write, func(tree string) bool { return unix.Access(tree+"/.git", unix.F_OK) == nil }) {

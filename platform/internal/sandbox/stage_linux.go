@@ -65,11 +65,7 @@ func (s *Sandbox) setStage(st *stage) (err error) {
 	if st.mountTable, err = st.hold(unix.Open("/proc/thread-self/mounts", unix.O_RDONLY|unix.O_CLOEXEC, 0)); err != nil {
 		return fmt.Errorf("cannot watch the mounts: %w", err)
 	}
-	more := additions{fences: kernelFences(), git: s.realm != nil}
-	if s.realm == nil {
-		more.write = []string{"/dev/shm"}
-	}
-	l, err := s.policy.layOut(st.survey, more)
+	l, err := s.policy.layOut(st.survey, additions{write: s.alsoWritable(), fences: kernelFences(), git: s.realm != nil})
 	if err != nil {
 		return err
 	}
@@ -83,13 +79,14 @@ func (s *Sandbox) setStage(st *stage) (err error) {
 		return err
 	}
 	st.ruleset.root = st.root
-	st.ruleset.grantDevices()
+	if st.ruleset.grantDevices(l, st.mounts) {
+		var terminals unix.Stat_t
+		_ = unix.Fstatat(st.root, "dev/pts", &terminals, 0) // without any, no descriptor is one
+		st.terminals = terminals.Dev
+	}
 	if st.rules, err = st.hold(st.ruleset.make(nil)); err != nil {
 		return err
 	}
-	var terminals unix.Stat_t
-	_ = unix.Fstatat(st.root, "dev/pts", &terminals, 0) // without any, no descriptor is one
-	st.terminals = terminals.Dev
 	st.plan = s.newPlan(st).encode()
 	return nil
 }

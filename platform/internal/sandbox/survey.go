@@ -72,14 +72,26 @@ func (s *survey) look(path string) sighting {
 	return seen
 }
 
-// resolve gives where an absolute path leads, and the links on the way. If
-// something is missing, it gives where that would be.
-func (s *survey) resolve(path string) (target string, links []string, err error) {
+// way is what a path goes through, beside the folders above its target.
+type way struct {
+	links []step
+	// left are the folders that a ".." leaves.
+	left []string
+}
+
+// step is a link, with the part of the path that comes after it.
+type step struct{ path, rest string }
+
+// resolve gives where an absolute path leads, and by which way. If something is
+// missing, it gives where that would be.
+func (s *survey) resolve(path string) (target string, by way, err error) {
 	const mostLinks = 40
 	target = "/"
 	for rest := path; rest != ""; {
 		var name string
-		name, rest, _ = strings.Cut(rest, "/")
+		if name, rest, _ = strings.Cut(rest, "/"); name == ".." && target != "/" {
+			by.left = append(by.left, target)
+		}
 		next := filepath.Join(target, name)
 		seen := s.look(next)
 		if seen.err == nil {
@@ -87,22 +99,22 @@ func (s *survey) resolve(path string) (target string, links []string, err error)
 		}
 		switch {
 		case seen.err != nil:
-			return filepath.Join(next, rest), links, seen.err
+			return filepath.Join(next, rest), by, seen.err
 		case seen.kind != unix.S_IFLNK:
 			target = next
 			continue
-		case len(links) == mostLinks:
-			return next, links, unix.ELOOP
+		case len(by.links) == mostLinks:
+			return next, by, unix.ELOOP
 		}
 		text, err := os.Readlink(next)
 		if err != nil {
-			return next, links, errors.Unwrap(err)
+			return next, by, errors.Unwrap(err)
 		}
-		if links, rest = append(links, next), text+"/"+rest; strings.HasPrefix(text, "/") {
+		if by.links, rest = append(by.links, step{next, rest}), text+"/"+rest; strings.HasPrefix(text, "/") {
 			target = "/"
 		}
 	}
-	return target, links, nil
+	return target, by, nil
 }
 
 // closedByUs gives the folder that keeps us from path, if its owner, and so a command, could open it.

@@ -3,6 +3,8 @@ package sandbox
 import (
 	"os"
 
+	"golang.org/x/sys/unix"
+
 	"github.com/pinfold-dev/pinfold/platform/internal/darwin/xnu"
 	"github.com/pinfold-dev/pinfold/platform/internal/unix/launch"
 )
@@ -20,6 +22,11 @@ var (
 
 // privateParent is not TMPDIR, whose length here would leave no room for the name of a socket.
 func privateParent() string { return "/tmp" }
+
+// openFolder follows no link.
+func openFolder(path string) (int, error) {
+	return unix.Open(path, unix.O_RDONLY|unix.O_DIRECTORY|unix.O_NOFOLLOW_ANY|unix.O_CLOEXEC, 0)
+}
 
 // startPinfold goes by path, since macOS can't run a file by its descriptor.
 func startPinfold(executable string, cmd launch.Command) (int, error) {

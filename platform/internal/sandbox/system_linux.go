@@ -63,6 +63,16 @@ func awaitParent() bool {
 	}
 }
 
+// openFolder follows no link.
+func openFolder(path string) (int, error) {
+	root, err := unix.Open("/", unix.O_PATH|unix.O_CLOEXEC, 0)
+	if err != nil {
+		return 0, err
+	}
+	defer unix.Close(root)
+	return openIn(root, path, unix.O_PATH|unix.O_DIRECTORY)
+}
+
 // openIn opens a clean, absolute path as a process with that root sees it. No link is followed.
 func openIn(root int, path string, flags int) (int, error) {
 	fd, err := openHow(root, path, &unix.OpenHow{Flags: uint64(flags | unix.O_CLOEXEC), Resolve: unix.RESOLVE_IN_ROOT | unix.RESOLVE_NO_SYMLINKS})

@@ -1,7 +1,6 @@
 package sandbox
 
 import (
-	"os"
 	"path/filepath"
 	"slices"
 	"strings"
@@ -48,7 +47,7 @@ func (s *Sandbox) makeOwnFolders() error {
 				continue
 			}
 		}
-		if err := os.Mkdir(folder, 0o700); err != nil {
+		if err := makeEntry(folder, true, 0o700); err != nil {
 			return err
 		}
 		s.own[covered] = folder

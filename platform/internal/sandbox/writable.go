@@ -11,5 +11,5 @@ func (s *Sandbox) Writable() (trees []string) {
 	for p := s.policy; p != nil; p = p.outer {
 		trees = append(append(trees, p.write...), p.private...)
 	}
-	return trees
+	return append(trees, s.alsoWritable()...)
 }

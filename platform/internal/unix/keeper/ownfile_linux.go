@@ -11,7 +11,8 @@ import (
 
 // Until its exec, a command's /proc/self/exe is its keeper's file, on the host's writable mount, and
 // a script can name that as its interpreter. Its children could then change the file's mode through
-// their parent's link. No rule can close that path, but it leads only to this code, which refuses.
+// their parent's link. No rule can close that path, but it leads to this code, which refuses.
+// Only in a dynamically linked Go host can LD_PRELOAD come first.
 func init() {
 	if isCommandFromKeepersFile() {
 		os.Stderr.WriteString("pinfold: a sandboxed command can't be /proc/self/exe. Name the program by its path\n")

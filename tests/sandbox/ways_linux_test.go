@@ -1,0 +1,94 @@
+package sandbox
+
+import (
+	"os"
+	"path/filepath"
+	"testing"
+
+	"github.com/stretchr/testify/require"
+
+	"github.com/pinfold-dev/pinfold/core"
+)
+
+// These tests have a command change the way to a path that the host uses later.
+
+func TestALinkCannotMoveAGrant(t *testing.T) {
+	on(t, usual, func(w *world) {
+		w.write("build/file")
+		rules := core.Sandbox{Write: []string{".", "build"}}
+		b := w.open(rules)
+		b.sh("rm -r build; ln -s ../outside build")
+		b.denies("write", "build/file")
+		require.ErrorAs(w, w.refuses(rules, "link", w.project+"/build"), new(*core.OptionError))
+	})
+}
+
+func TestALinkBeforeDotsCannotMoveAGrant(t *testing.T) {
+	on(t, usual, func(w *world) {
+		w.write("a/b/file", w.outside+"/a/b/file", w.outside+"/.git/file")
+		require.NoError(w, os.Symlink(w.project+"/a", w.root+"/mine"))
+		require.NoError(w, os.Symlink(w.project+"/a/..", w.root+"/dots"))
+		all := [][]string{{"a/.."}, {"a/b/../.."}, {w.root + "/dots"}, {w.root + "/mine/b/../../.git", "a/.."}}
+		w.open(core.Sandbox{Write: all[0]}).sh("mv a old; ln -s ../outside/a a")
+		for _, write := range all {
+			require.ErrorAs(w, w.refuses(core.Sandbox{Write: write}, "link", "name "+w.outside), new(*core.OptionError))
+		}
+		// No command under these rules could have made that link.
+		w.open(core.Sandbox{Write: []string{"a/../.git"}}).allows("write", w.outside+"/.git/file")
+	})
+}
+
+func TestAFolderBeforeDotsCannotMoveAFence(t *testing.T) {
+	on(t, usual, func(w *world) {
+		w.write("sub/file", "other/file", ".env")
+		require.NoError(w, os.Symlink(w.project+"/other/../file", w.outside+"/link"))
+		if !w.Namespaces {
+			require.ErrorIs(w, w.refuses(core.Sandbox{Hide: []string{"sub/../../outside"}}, w.project+"/sub"), core.ErrUnsupported)
+			w.open(core.Sandbox{Hide: []string{"../outside"}}).denies("read", w.outside+"/file")
+			return
+		}
+		b := w.open(core.Sandbox{Hide: []string{"sub/../.env"}, Protect: []string{w.outside + "/link"}})
+		b.allows("write", "sub/file")
+		for _, folder := range []string{"sub", "other"} {
+			b.denies("rename", folder, "moved")
+			require.NoError(w, os.Rename("moved", folder))
+		}
+	})
+}
+
+func TestTheHostsTemporaryFolderMayBeWritable(t *testing.T) {
+	on(t, usual, func(w *world) {
+		tools := w.TempDir()
+		w.write(tools+"/bin/tool", "tmp/file")
+		w.Setenv("PATH", tools+"/bin:"+os.Getenv("PATH"))
+		w.Setenv("TMPDIR", w.project+"/tmp")
+		untouched := func() {
+			made, _ := filepath.Glob(w.outside + "/*")
+			require.Equal(w, []string{w.outside + "/file"}, made)
+		}
+		for _, swap := range []string{"mkfifo tmp-own", "ln -s $1 tmp-own"} {
+			if b := w.open(core.Sandbox{}); w.Namespaces {
+				b.sh("cd $TMPDIR/..; mv tmp-own old; "+swap, w.outside)
+				_, err := b.Run(w.Context(), core.Spec{Command: "true"})
+				require.Error(w, err)
+				untouched()
+			}
+		}
+		w.open(core.Sandbox{}).sh("mv tmp old; ln -s $1 tmp", w.outside)
+		require.ErrorAs(w, w.refuses(core.Sandbox{}, "TMPDIR", w.project+"/tmp"), new(*core.OptionError))
+		untouched()
+	})
+}
+
+func TestNoLinkInSharedMemoryIsFollowed(t *testing.T) {
+	on(t, []machine{usual[1], asRoot[1]}, func(w *world) {
+		shared, err := os.MkdirTemp("/dev/shm", "pinfold-test-")
+		require.NoError(w, err)
+		defer os.RemoveAll(shared)
+		b := w.open(core.Sandbox{})
+		b.allows("symlink", w.outside, shared+"/logs")
+		require.ErrorContains(w, b.with(core.Spec{Spill: new(shared + "/logs/new")}).run("echo").Spill.Err, "link")
+		require.NoFileExists(w, w.outside+"/new")
+		require.ErrorAs(w, w.refuses(core.Sandbox{Write: []string{shared + "/logs"}}, "link"), new(*core.OptionError))
+	})
+}
