@@ -397,6 +397,22 @@ func TestAClosedFolderRemovesNoFence(t *testing.T) {
 	})
 }
 
+// As under `sudo -E`.
+func TestRootMayHaveAnotherUsersHome(t *testing.T) {
+	on(t, asRoot, func(w *world) {
+		require.NoError(w, os.Chown(w.home, nobody, nobody))
+		require.NoError(w, os.Chmod(w.home, 0o750))
+		b := w.open(core.Sandbox{})
+		b.denies("read", w.home+"/.ssh/key")
+		if w.Namespaces {
+			require.Error(w, w.refuses(core.Sandbox{Write: []string{w.root}}, w.home, "another user"))
+		}
+		require.NoError(w, os.Chmod(w.home, 0o755))
+		b.allows("read", w.home+"/notes")
+		b.denies("read", w.home+"/.ssh/key")
+	})
+}
+
 func TestAStoreMayBeALinkToTheNullDevice(t *testing.T) {
 	on(t, usual, func(w *world) {
 		require.NoError(w, os.Symlink(os.DevNull, w.home+"/.netrc"))

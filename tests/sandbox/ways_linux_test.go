@@ -23,6 +23,41 @@ func TestALinkCannotMoveAGrant(t *testing.T) {
 	})
 }
 
+func TestALinkCannotOpenAFence(t *testing.T) {
+	on(t, []machine{usual[0], asRoot[0]}, func(w *world) {
+		w.write("build/file", "secrets/key")
+		hide := []string{"secrets"}
+		w.open(core.Sandbox{Write: []string{".", "build"}, Hide: hide}).sh("rm -r build; ln -s secrets/key build")
+		for _, rules := range []core.Sandbox{{Write: []string{".", "build"}, Hide: hide}, {Read: []string{"build"}, Hide: hide}} {
+			require.ErrorAs(w, w.refuses(rules, "link", w.project+"/build"), new(*core.OptionError))
+		}
+	})
+}
+
+func TestALinkCannotLoosenTheNextTightJob(t *testing.T) {
+	on(t, usual, func(w *world) {
+		w.write("out/cache/file")
+		b := w.open(core.Sandbox{})
+		b.with(core.Spec{Sandbox: &core.Sandbox{Write: []string{"out", "out/cache"}}}).sh("rm -r out/cache; ln -s .. out/cache")
+		private := b.sh("ln -s / $TMPDIR/link; echo $TMPDIR/link")
+		for _, rules := range []core.Sandbox{{Write: []string{"out", "out/cache"}}, {Read: []string{"out/cache"}}, {Write: []string{}, Read: []string{private}}} {
+			_, err := b.Run(w.Context(), core.Spec{Command: "true", Sandbox: &rules})
+			require.ErrorContains(w, err, "follows the link")
+		}
+	})
+}
+
+func TestALinkCannotShowMoreOfTmp(t *testing.T) {
+	on(t, []machine{usual[0], asRoot[0]}, func(w *world) {
+		dir := w.TempDir()
+		w.write(dir+"/work/venv/bin/tool", dir+"/other/file")
+		w.Setenv("PATH", dir+"/work/venv/bin:"+os.Getenv("PATH"))
+		w.Chdir(dir + "/work")
+		w.open(core.Sandbox{}).sh("rm -r venv; ln -s ../other venv")
+		w.open(core.Sandbox{}).denies("read", dir+"/other/file")
+	})
+}
+
 func TestALinkBeforeDotsCannotMoveAGrant(t *testing.T) {
 	on(t, usual, func(w *world) {
 		w.write("a/b/file", w.outside+"/a/b/file", w.outside+"/.git/file")

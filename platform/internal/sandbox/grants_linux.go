@@ -9,15 +9,9 @@ import (
 // grantView leaves it to the mounts to take away what lies in a writable tree. Elsewhere it goes
 // around what is hidden too, since a mount is dropped when someone outside replaces what it covers.
 func (r *ruleset) grantView(l *layout, s *survey, mounts []mount) {
-	// inGrant says that path lies in a mount that Landlock lets commands write.
-	inGrant := func(path string, kinds ...mountKind) bool {
-		return slices.ContainsFunc(mounts, func(m mount) bool {
-			return m.access == writable && slices.Contains(kinds, m.kind) && beneath(path, m.path)
-		})
-	}
 	around := detour{layout: l, survey: s, mayList: true}
 	for _, m := range mounts {
-		if m.kind == mask && !inGrant(m.path, hostTree, ownFolder) {
+		if m.kind == mask && !inWritable(mounts, m.path, hostTree, ownFolder) {
 			around.fenced = append(around.fenced, m.zone)
 		}
 	}
@@ -33,12 +27,19 @@ func (r *ruleset) grantView(l *layout, s *survey, mounts []mount) {
 		rights := own.access.rights()
 		// A read-only mount doesn't stop a connection to a socket in it.
 		if slices.ContainsFunc(mounts, func(m mount) bool {
-			return m.access == readable && beneath(m.path, own.path) && !inGrant(m.path, hostTree)
+			return m.access == readable && beneath(m.path, own.path) && !inWritable(mounts, m.path, hostTree)
 		}) {
 			rights &^= socketRight
 		}
 		r.grant(own.path, rights)
 	}
+}
+
+// inWritable says that path lies in a mount that Landlock lets commands write.
+func inWritable(mounts []mount, path string, kinds ...mountKind) bool {
+	return slices.ContainsFunc(mounts, func(m mount) bool {
+		return m.access == writable && slices.Contains(kinds, m.kind) && beneath(path, m.path)
+	})
 }
 
 // grantAround serves without mounts. Landlock can't deny inside a tree that it

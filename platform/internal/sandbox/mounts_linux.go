@@ -19,7 +19,11 @@ func (s *Sandbox) mountView(st *stage, l *layout) error {
 	if err != nil {
 		return err
 	}
-	st.mounts = s.planMounts(l)
+	planned := s.planMounts(l)
+	// Where a mask can't be put, Landlock's detour does without it.
+	st.mounts = slices.DeleteFunc(slices.Clone(planned), func(m mount) bool {
+		return m.kind == mask && !inWritable(planned, m.path, hostTree, ownFolder) && closedToRoot(m.path)
+	})
 	h := newHelper()
 	defer h.free()
 	h.Call("enter the user namespace", unix.SYS_SETNS, h.Int(namespaces[0]), h.Int(unix.CLONE_NEWUSER))
@@ -46,6 +50,8 @@ func (s *Sandbox) mountView(st *stage, l *layout) error {
 	if err != nil {
 		if !st.survey.current() {
 			return errSwapped
+		} else if errors.Is(err, unix.EACCES) && st.host.uid == 0 {
+			return fmt.Errorf("%w: a sandbox has no rights of root in another user's folder, so run it as that user", err)
 		}
 		return err
 	}
@@ -64,8 +70,27 @@ func (s *Sandbox) mountView(st *stage, l *layout) error {
 			_, _, _ = st.survey.resolve(on.source + m.path[len(on.path):]) // since a command can rename what leads there
 		}
 	}
-	st.ruleset.grantView(l, st.survey, st.mounts)
+	st.ruleset.grantView(l, st.survey, planned)
 	return nil
+}
+
+// closedToRoot says that the way to path is open to us only by root's rights, which end at a user namespace.
+func closedToRoot(path string) bool {
+	for path != "/" {
+		path = filepath.Dir(path)
+		var stat unix.Stat_t
+		if unix.Lstat(path, &stat) != nil || int(stat.Uid) == unix.Geteuid() {
+			continue
+		}
+		search := uint32(unix.S_IXOTH)
+		if groups, _ := unix.Getgroups(); slices.Contains(append(groups, unix.Getegid()), int(stat.Gid)) {
+			search = unix.S_IXGRP
+		}
+		if stat.Mode&search == 0 {
+			return unix.Geteuid() == 0
+		}
+	}
+	return false
 }
 
 func (m *mount) attributes() *unix.MountAttr {

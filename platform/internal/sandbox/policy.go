@@ -4,15 +4,12 @@ package sandbox
 
 import (
 	"cmp"
-	"errors"
 	"fmt"
 	"os"
 	"path/filepath"
 	"slices"
 	"strconv"
 	"strings"
-
-	"golang.org/x/sys/unix"
 )
 
 // policy is Rules, checked, with absolute paths.
@@ -73,11 +70,12 @@ func newPolicy(rules Rules, outer *policy) (*policy, error) {
 		p.unixSockets = *rules.UnixSockets
 	}
 	if outer != nil {
-		return p, p.checkTighter(paths.survey)
+		return p, cmp.Or(paths.checkLinks(p), p.checkTighter(paths.survey))
 	}
 
 	for _, dir := range slices.Concat([]string{rules.Dir}, rules.Show, toolsInTmp(rules.Path)) {
-		if path, _, err := paths.survey.resolve(dir); err == nil {
+		path, by, err := paths.survey.resolve(dir)
+		if err == nil && !slices.ContainsFunc(by.links, func(link step) bool { return paths.couldAim(p, link.path) }) {
 			p.show = append(p.show, path)
 		}
 	}
@@ -88,7 +86,7 @@ func newPolicy(rules Rules, outer *policy) (*policy, error) {
 	}
 	temporary, _ := filepath.Abs(privateParent()) // a failure shows as an empty path
 	p.temporary = paths.granted("TMPDIR", []string{temporary})[0]
-	return p, cmp.Or(paths.err, paths.checkLinks(p.write))
+	return p, cmp.Or(paths.err, paths.checkLinks(p))
 }
 
 // toolsInTmp finds virtual environments and the like. If they were hidden, a
@@ -130,102 +128,19 @@ func (p *policy) checkTighter(s *survey) error {
 	return nil
 }
 
+// writeTrees are its own, or those that it takes from the policy that it tightens.
+func (p *policy) writeTrees() []string {
+	if p.write == nil && p.outer != nil {
+		return p.outer.writeTrees()
+	}
+	return p.write
+}
+
 func (p *policy) outermost() *policy {
 	for p.outer != nil {
 		p = p.outer
 	}
 	return p
-}
-
-// pathReader checks the paths of Rules, and keeps the first fault.
-type pathReader struct {
-	Rules
-	survey *survey
-	linked []linkedGrant
-	// former are the trees that write gave before a command put a link on the way, if one did.
-	// A ".." after the link can have taken the tree away from it.
-	former []string
-	err    error
-}
-
-type linkedGrant struct{ key, link, target string }
-
-// granted gives where the paths lead.
-func (r *pathReader) granted(key string, paths []string) []string {
-	found := slices.Clone(paths)
-	for i, path := range paths {
-		var by way
-		_, found[i], by = r.find(key, path)
-		for _, link := range by.links {
-			r.linked = append(r.linked, linkedGrant{key, link.path, found[i]})
-			if key == "write" {
-				former, _, _ := r.survey.resolve(filepath.Join(link.path, link.rest))
-				r.former = append(r.former, former)
-			}
-		}
-	}
-	return found
-}
-
-// forbidden gives the paths as they are, but absolute.
-func (r *pathReader) forbidden(key string, paths []string) (found []string) {
-	for _, path := range paths {
-		absolute, _, _ := r.find(key, path)
-		found = append(found, absolute)
-	}
-	return found
-}
-
-func (r *pathReader) find(key, path string) (absolute, target string, by way) {
-	switch {
-	case strings.HasPrefix(path, "/"):
-		absolute = path
-	case (path == "~" || strings.HasPrefix(path, "~/")) && r.Home != "":
-		absolute = r.Home + path[1:]
-	default:
-		absolute = r.Dir + "/" + path
-	}
-	// Cleaning takes ".." where the kernel may not.
-	if !slices.Contains(strings.Split(absolute, "/"), "..") {
-		absolute = filepath.Clean(absolute)
-	}
-	target, by, err := r.survey.resolve(absolute)
-	if r.err == nil && path == "" {
-		r.err = &RuleError{key, "has an empty path"}
-	} else if r.err == nil && err != nil {
-		r.err = badPath(key, absolute, err)
-	}
-	return absolute, target, by
-}
-
-// checkLinks refuses a grant that an earlier command under the same rules could have aimed.
-func (r *pathReader) checkLinks(write []string) error {
-	holds := func(trees []string, path string) bool {
-		return slices.ContainsFunc(trees, func(tree string) bool { return beneath(path, tree) })
-	}
-	shared, _, _ := r.survey.resolve("/dev/shm") // which is writable without namespaces
-	open := slices.Concat(write, r.former, []string{shared})
-	suspects := slices.DeleteFunc(r.linked, func(grant linkedGrant) bool { return !holds(open, grant.link) })
-	sure := slices.Clone(write)
-	for _, grant := range suspects {
-		if i := slices.Index(sure, grant.target); i >= 0 && grant.key == "write" {
-			sure = slices.Delete(sure, i, i+1)
-		}
-	}
-	for _, grant := range suspects {
-		if !holds(sure, grant.target) {
-			return &RuleError{grant.key, fmt.Sprintf("follows the link %s, which a command could have aimed, out of the writable trees; name %s itself",
-				printable(grant.link), printable(grant.target))}
-		}
-	}
-	return nil
-}
-
-func badPath(key, path string, err error) error {
-	if errors.Is(err, unix.ENOENT) {
-		return &RuleError{key, "names " + printable(path) + ", which doesn't exist"}
-	}
-	return &RuleError{key, "names " + printable(path) + ", which can't be reached: " + err.Error()}
 }
 
 // homeInPasswd serves a host without HOME. Package os/user would bring cgo into every program.

@@ -70,11 +70,9 @@ func (s *Sandbox) Env() []string {
 
 // Allows says in one line what it allows, in words that follow "the sandbox allows".
 func (s *Sandbox) Allows() string {
-	var write, read, hide, protect []string
+	write := s.policy.writeTrees()
+	var read, hide, protect []string
 	for p := s.policy; p != nil; p = p.outer {
-		if write == nil {
-			write = p.write
-		}
 		if read == nil {
 			read = p.read
 		}

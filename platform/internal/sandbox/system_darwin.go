@@ -21,7 +21,7 @@ var (
 )
 
 // privateParent is not TMPDIR, whose length here would leave no room for the name of a socket.
-func privateParent() string { return "/tmp" }
+func privateParent() string { return "/private/tmp" }
 
 // openFolder follows no link.
 func openFolder(path string) (int, error) {

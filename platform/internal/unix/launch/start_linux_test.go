@@ -3,8 +3,8 @@ package launch
 import (
 	"errors"
 	"fmt"
-	"math"
 	"io"
+	"math"
 	"math/rand/v2"
 	"os"
 	"os/signal"
