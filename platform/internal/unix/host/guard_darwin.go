@@ -79,6 +79,9 @@ func (k *keeperLink) fit() bool {
 	return guard.Ours && !guard.Ended
 }
 
+// sharesSandbox has nothing to add, since a State shows Seatbelt.
+func (*keeperLink) sharesSandbox() bool { return true }
+
 // forgetExecutable has nothing to forget. macOS can't run a file by its
 // descriptor, so each guard is started by path.
 func forgetExecutable(string) {}

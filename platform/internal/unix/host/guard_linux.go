@@ -112,19 +112,20 @@ func (g guardHandle) reap() {
 	}
 }
 
-// fit says whether an idle keeper may have the calling thread's next command.
+// fit says whether an idle keeper may have the next command.
 func (k *keeperLink) fit() bool {
 	// An idle keeper is silent, and its guard lives.
 	watched := []unix.PollFd{{Fd: int32(k.fd), Events: unix.POLLIN}, {Fd: int32(k.guard.fd), Events: unix.POLLIN}}
 	if !k.guard.isPidfd {
 		watched = watched[:1]
 	}
-	if n, _ := unix.Poll(watched, 0); n > 0 {
-		return false
-	}
-	// The number is the keeper's: had it died, its guard would have spoken.
-	return hostcheck.SharesLandlock(k.pid)
+	n, _ := unix.Poll(watched, 0)
+	return n <= 0
 }
+
+// sharesSandbox sees what a State can't. Race: the number is the keeper's unless
+// that has died since fit, and then it runs nothing.
+func (k *keeperLink) sharesSandbox() bool { return hostcheck.SharesLandlock(k.pid) }
 
 // forgetExecutable lets a bad keeper be replaced.
 func forgetExecutable(path string) { launch.ForgetExecutable(path) }

@@ -34,7 +34,7 @@ func Launch(cmd *contract.Command, remote *RemoteHost) (_ *Process, err error) {
 		}
 	}()
 
-	state, err := hostcheck.Current()
+	glance, err := hostcheck.Look()
 	if err != nil {
 		return nil, err
 	}
@@ -43,14 +43,14 @@ func Launch(cmd *contract.Command, remote *RemoteHost) (_ *Process, err error) {
 	if p.request.Size() > link.MaxFrame/2 {
 		return nil, p.startError(&link.Failed{Step: link.StepExec, Errno: syscall.E2BIG})
 	}
-	p.request.Umask = state.Umask()
+	p.request.Umask = glance.Umask()
 	if p.remote != nil {
-		if p.request.Umask, err = p.remote.Check(cmd, state); err != nil {
+		if p.request.Umask, err = p.remote.Check(cmd, glance); err != nil {
 			return nil, err
 		}
 	}
 	if err = p.openFiles(cmd); err == nil {
-		err = p.findKeeper(cmd.KeeperPath, state)
+		err = p.findKeeper(cmd.KeeperPath, glance)
 	}
 	if err != nil {
 		p.freeUnstarted()
@@ -94,10 +94,9 @@ func newProcess(cmd *contract.Command) *Process {
 
 // findKeeper sends the request to an idle keeper, or else starts a new one,
 // which gets it after its Hello.
-func (p *Process) findKeeper(path string, state hostcheck.State) error {
-	for p.keeper = pool.take(path, state); p.keeper != nil; p.keeper = pool.take(path, state) {
-		// A keeper runs only a whole request, so one whose sending failed never ran.
-		if p.sendRequest() == nil {
+func (p *Process) findKeeper(path string, glance hostcheck.Glance) error {
+	for p.keeper = pool.take(path, glance); p.keeper != nil; p.keeper = pool.take(path, glance) {
+		if p.tryIdleKeeper(glance) {
 			return nil
 		}
 		p.keeper.retire()
@@ -106,7 +105,22 @@ func (p *Process) findKeeper(path string, state hostcheck.State) error {
 	hostcheck.Forget()
 	state, err := hostcheck.Current()
 	if err == nil {
+		pool.retireUnlike(state)
 		p.keeper, err = startKeeper(path, state)
 	}
 	return err
+}
+
+// tryIdleKeeper reads the rest of the thread's rights while the keeper prepares the start.
+// Race: none. A keeper runs only what has been confirmed, so after false nothing has run or will.
+func (p *Process) tryIdleKeeper(glance hostcheck.Glance) bool {
+	if p.sendRequest() != nil {
+		return false
+	}
+	state, err := glance.Complete()
+	if err != nil {
+		return false
+	}
+	defer pool.retireUnlike(state)
+	return p.keeper.state.SameRights(state) && p.keeper.sharesSandbox() && p.confirm() == nil
 }

@@ -26,10 +26,10 @@ type keeperPool struct {
 
 var pool keeperPool
 
-// take returns an idle keeper that was started from this very state, or nil.
-func (p *keeperPool) take(path string, state hostcheck.State) *keeperLink {
+// take returns an idle keeper that was started from a state like this one, or nil.
+func (p *keeperPool) take(path string, glance hostcheck.Glance) *keeperLink {
 	for {
-		k := p.takeMatch(path, state)
+		k := p.takeMatch(path, glance)
 		if k == nil || k.fit() {
 			return k
 		}
@@ -37,21 +37,29 @@ func (p *keeperPool) take(path string, state hostcheck.State) *keeperLink {
 	}
 }
 
-func (p *keeperPool) takeMatch(path string, state hostcheck.State) *keeperLink {
+func (p *keeperPool) takeMatch(path string, glance hostcheck.Glance) *keeperLink {
 	p.mu.Lock()
 	defer p.mu.Unlock()
 	for i, k := range slices.Backward(p.idle) {
-		switch {
-		case !k.state.SameRights(state):
-			// A host that has given up rights must not keep a line to them.
-			k.retire()
-			p.idle = slices.Delete(p.idle, i, i+1)
-		case k.path == path && k.state.SamePlacement(state):
+		if k.path == path && glance.Resembles(k.state) {
 			p.idle = slices.Delete(p.idle, i, i+1)
 			return k
 		}
 	}
 	return nil
+}
+
+// retireUnlike follows each reading, since a host that has given up rights must not keep a line to them.
+func (p *keeperPool) retireUnlike(state hostcheck.State) {
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	p.idle = slices.DeleteFunc(p.idle, func(k *keeperLink) bool {
+		unlike := !k.state.SameRights(state)
+		if unlike {
+			k.retire()
+		}
+		return unlike
+	})
 }
 
 func (p *keeperPool) put(k *keeperLink) {

@@ -196,7 +196,10 @@ func (p *Process) greet(m link.Message, err error) {
 	if p.startErr = p.keeper.greet(m, err); p.startErr != nil {
 		return
 	}
-	if err := p.sendRequest(); err != nil {
+	if err = p.sendRequest(); err == nil {
+		err = p.confirm()
+	}
+	if err != nil {
 		p.keeper.greeted = false
 		p.startErr = fmt.Errorf("cannot send the command to its keeper: %w", err)
 	}
@@ -204,7 +207,12 @@ func (p *Process) greet(m link.Message, err error) {
 
 func (p *Process) sendRequest() error {
 	p.request.Timeout = p.remaining()
-	if err := p.keeper.send(p.request, p.files); err != nil {
+	return p.keeper.send(p.request, p.files)
+}
+
+// confirm lets the request run. So short a message goes whole or not at all.
+func (p *Process) confirm() error {
+	if err := p.keeper.send(&link.Confirm{}, nil); err != nil {
 		return err
 	}
 	p.sent = true

@@ -25,17 +25,17 @@ func (h *Remote) watch() error {
 	return nil
 }
 
-// Check fails unless this process, whose state is own, can still stand in for
+// Check fails unless this process, which looks like own, can still stand in for
 // the host. It returns the umask that the command should get, which is ours:
 // macOS shows no other process's.
-func (h *Remote) Check(_ *contract.Command, own State) (int, error) {
+func (h *Remote) Check(_ *contract.Command, own Glance) (int, error) {
 	if h.pid == 0 {
-		return own.umask, nil
+		return own.Umask(), nil
 	}
 	// The rights are also compared with ours, for a change between our start
 	// and watch.
-	if now, ok := xnu.RightsOf(h.pid); now != h.state.rights || ok && now != own.rights {
+	if now, ok := xnu.RightsOf(h.pid); now != h.state.rights || ok && now != own.seen.rights {
 		return 0, contract.ErrHostChanged
 	}
-	return own.umask, nil
+	return own.Umask(), nil
 }

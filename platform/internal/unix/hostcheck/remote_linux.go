@@ -45,14 +45,18 @@ func (h *Remote) readState(thread int) (State, error) {
 		return State{}, err
 	}
 	defer d.close()
-	return d.readState(h.pid)
+	var state State
+	if err := d.readGlance(&state, h.pid); err != nil {
+		return State{}, err
+	}
+	return state, d.readPrivileges(&state, h.pid)
 }
 
-// Check fails unless this process, whose state is own, can still stand in for
+// Check fails unless this process, which looks like own, can still stand in for
 // the host. It returns the umask that the command should get.
-func (h *Remote) Check(cmd *contract.Command, own State) (int, error) {
+func (h *Remote) Check(cmd *contract.Command, own Glance) (int, error) {
 	if h.pid == 0 {
-		return own.umask, nil
+		return own.Umask(), nil
 	}
 	thread := cmd.HostThread
 	if thread == 0 {
@@ -61,7 +65,7 @@ func (h *Remote) Check(cmd *contract.Command, own State) (int, error) {
 	now, err := h.readState(thread)
 	// The identity is also compared with ours, for a change between our start
 	// and watch. A host that hidepid conceals has only its client's checks.
-	if now.privileges != h.state.privileges || now.placement != h.state.placement || err == nil && now.identity != own.identity {
+	if !now.SameRights(h.state) || now.placement != h.state.placement || err == nil && now.identity != own.seen.identity {
 		return 0, contract.ErrHostChanged
 	}
 	for fd, file := range h.stdio {
@@ -74,7 +78,7 @@ func (h *Remote) Check(cmd *contract.Command, own State) (int, error) {
 		}
 	}
 	if err != nil || now.umask < 0 {
-		return own.umask, nil
+		return own.Umask(), nil
 	}
 	return now.umask, nil
 }

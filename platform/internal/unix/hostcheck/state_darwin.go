@@ -15,20 +15,21 @@ import (
 // State is what a child inherits from the host and can't be given with a
 // request. A keeper serves only calls from the state that it was started in.
 type State struct {
-	rights     xnu.Rights
-	privileges string
-	placement  string
+	rights      xnu.Rights
+	credentials string
+	privileges  string
+	placement   string
 	// comparable is false if a change could have gone unseen.
 	comparable bool
 	// umask is negative if it can't be read.
 	umask int
 }
 
-// Current describes this process. What can't be read counts as a value of
+// Look reads all of this process's state. What can't be read counts as a value of
 // its own.
-func Current() (State, error) {
+func Look() (Glance, error) {
 	if err := xnu.Load(); err != nil {
-		return State{}, fmt.Errorf("%w: %w", contract.ErrUnsupported, err)
+		return Glance{}, fmt.Errorf("%w: %w", contract.ErrUnsupported, err)
 	}
 	rights, readable := xnu.RightsOf(os.Getpid())
 	groups, _ := unix.Getgroups()
@@ -43,14 +44,18 @@ func Current() (State, error) {
 	// A keeper that isn't reused inherits everything, the umask included. No
 	// pooled keeper has this placement, since none such is ever pooled.
 	reusable := readable && rights.Sandbox >= 0 && umask >= 0
-	return State{
-		rights:     rights,
-		privileges: fmt.Sprint(rights, groups, root.Dev, root.Ino, limits),
-		placement:  fmt.Sprint(nice, reusable),
-		comparable: reusable,
-		umask:      umask,
-	}, nil
+	return Glance{State{
+		rights:      rights,
+		credentials: fmt.Sprint(rights, groups),
+		privileges:  fmt.Sprint(root.Dev, root.Ino, limits),
+		placement:   fmt.Sprint(nice, reusable),
+		comparable:  reusable,
+		umask:       umask,
+	}}, nil
 }
+
+// Complete has nothing left to read.
+func (g Glance) Complete() (State, error) { return g.seen, nil }
 
 // readUmask shows the umask by its effect on a new file, or returns -1. The
 // system tells it only in exchange for another, which the host's other threads

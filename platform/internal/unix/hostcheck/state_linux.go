@@ -19,13 +19,16 @@ import (
 // State is what a child inherits from a thread and can't be given with a
 // request. A keeper serves only calls from the state that it was started in.
 type State struct {
-	// identity is the part of privileges that exec never changes.
-	identity   string
+	// identity is the part of credentials that exec never changes.
+	identity    string
+	credentials string
+	// privileges are the rights that the status file doesn't show. A Glance lacks them.
 	privileges string
 	// placement is what often differs between the threads of one host.
 	placement string
 	// comparable is false if a change could have gone unseen.
 	comparable bool
+	filtered   bool
 	umask      int
 }
 
@@ -34,19 +37,18 @@ var namespaces = [...]string{
 	"ns/mnt", "ns/net", "ns/ipc", "ns/uts", "ns/user", "ns/cgroup", "ns/pid_for_children", "ns/time_for_children",
 }
 
-// Current describes the calling thread, which must be locked.
-func Current() (State, error) {
-	state, err := readCaller()
-	switch {
-	case isOutOfFiles(err):
-		return state, fmt.Errorf("cannot read this thread's privileges: %w", err)
-	case err != nil:
-		return state, fmt.Errorf("%w: /proc is missing, or belongs to another PID namespace", contract.ErrUnsupported)
+// Look begins to describe the calling thread, which must be locked.
+func Look() (g Glance, err error) {
+	if err = readCaller(&g.seen, (*threadDir).readGlance); err == nil && g.seen.umask < 0 {
+		g.seen.umask, err = umaskOnSpareThread()
 	}
-	if state.umask < 0 {
-		state.umask, err = umaskOnSpareThread()
-	}
-	return state, err
+	return g, err
+}
+
+// Complete reads the rest, on the same thread.
+func (g Glance) Complete() (State, error) {
+	err := readCaller(&g.seen, (*threadDir).readPrivileges)
+	return g.seen, err
 }
 
 // SharesLandlock says that a process is within the calling thread's Landlock
@@ -59,36 +61,63 @@ func SharesLandlock(pid int) bool {
 
 func isOutOfFiles(err error) bool { return errors.Is(err, unix.EMFILE) || errors.Is(err, unix.ENFILE) }
 
-func readCaller() (State, error) {
+func readCaller(state *State, read func(*threadDir, *State, int) error) error {
 	tid, d := unix.Gettid(), lastCaller.Swap(nil)
-	if d != nil && d.tid == tid {
-		// This fails if the number was an earlier thread's.
-		if state, err := d.readState(0); err == nil {
-			rememberCaller(d)
-			return state, nil
-		}
+	// The read fails if the number was an earlier thread's.
+	if d != nil && d.tid == tid && read(d, state, 0) == nil {
+		rememberCaller(d)
+		return nil
 	}
 	d.close()
 	d, err := openThreadDir("/proc/thread-self", tid)
-	if err != nil {
-		return State{}, err
+	if err == nil {
+		defer rememberCaller(d)
+		err = read(d, state, 0)
 	}
-	defer rememberCaller(d)
-	return d.readState(0)
+	switch {
+	case isOutOfFiles(err):
+		return fmt.Errorf("cannot read this thread's privileges: %w", err)
+	case err != nil:
+		return fmt.Errorf("%w: /proc is missing, or belongs to another PID namespace", contract.ErrUnsupported)
+	}
+	return nil
 }
 
-// readState describes the thread, which is process pid's, or for zero this
+// readGlance describes the thread, which is process pid's, or for zero this
 // one's. What can't be read counts as a value of its own.
-func (d *threadDir) readState(pid int) (State, error) {
-	dir, tid := d.dir, d.tid
+func (d *threadDir) readGlance(state *State, pid int) error {
 	status, err := d.appendFile(d.statusSpace[:0], 0)
 	if err != nil {
-		return State{}, err
+		return err
 	}
-	found := sortStatus(status)
-	state := State{identity: string(found.identity), umask: found.umask, comparable: !found.filtered || found.filters != ""}
+	found, tid := sortStatus(status), d.tid
+	*state = State{
+		identity: string(found.identity), credentials: string(found.identity) + string(found.privileges),
+		umask: found.umask, filtered: found.filtered, comparable: !found.filtered || found.filters != "",
+	}
+	nice, _ := unix.Getpriority(unix.PRIO_PROCESS, tid)
+	policy, _, _ := unix.RawSyscall(unix.SYS_SCHED_GETSCHEDULER, uintptr(tid), 0, 0)
+	var priority int32
+	_, _, _ = unix.RawSyscall(unix.SYS_SCHED_GETPARAM, uintptr(tid), uintptr(unsafe.Pointer(&priority)), 0)
+	const ioprioWhoProcess = 1
+	ioPriority, _, _ := unix.RawSyscall(unix.SYS_IOPRIO_GET, ioprioWhoProcess, uintptr(tid), 0)
+	facts := appendNumbers(append(d.factSpace[:0], found.placement...), uint64(nice), uint64(policy), uint64(priority), uint64(ioPriority))
+	if found.filtered && found.filters != initFilters() {
+		// Two threads may have as many filters and yet different ones.
+		facts = appendNumbers(facts, uint64(tid))
+	}
+	if pid == 0 {
+		facts = appendOwnPlacement(facts, found.filtered)
+	} else {
+		facts, _ = procfs.AppendFile(facts, d.dir, "personality") // only for one who may trace it
+	}
+	state.placement = string(facts)
+	return nil
+}
 
-	facts := append(append(d.factSpace[:0], found.identity...), found.privileges...)
+// readPrivileges follows readGlance.
+func (d *threadDir) readPrivileges(state *State, pid int) error {
+	dir, facts := d.dir, d.factSpace[:0]
 	var target [64]byte
 	// Even without capabilities: the thread may have left first, and dropped them then.
 	for _, name := range namespaces {
@@ -112,28 +141,10 @@ func (d *threadDir) readState(pid int) (State, error) {
 		facts = appendNumbers(facts, limit.Cur, limit.Max)
 	}
 	if pid == 0 {
-		facts = d.appendOwnRights(facts, found.filtered)
+		facts = d.appendOwnRights(facts, state.filtered)
 	}
 	state.privileges = string(facts)
-
-	nice, _ := unix.Getpriority(unix.PRIO_PROCESS, tid)
-	policy, _, _ := unix.RawSyscall(unix.SYS_SCHED_GETSCHEDULER, uintptr(tid), 0, 0)
-	var priority int32
-	_, _, _ = unix.RawSyscall(unix.SYS_SCHED_GETPARAM, uintptr(tid), uintptr(unsafe.Pointer(&priority)), 0)
-	const ioprioWhoProcess = 1
-	ioPriority, _, _ := unix.RawSyscall(unix.SYS_IOPRIO_GET, ioprioWhoProcess, uintptr(tid), 0)
-	facts = appendNumbers(append(facts[:0], found.placement...), uint64(nice), uint64(policy), uint64(priority), uint64(ioPriority))
-	if found.filtered && found.filters != initFilters() {
-		// Two threads may have as many filters and yet different ones.
-		facts = appendNumbers(facts, uint64(tid))
-	}
-	if pid == 0 {
-		facts = appendOwnPlacement(facts, found.filtered)
-	} else {
-		facts, _ = procfs.AppendFile(facts, dir, "personality") // only for one who may trace it
-	}
-	state.placement = string(facts)
-	return state, nil
+	return nil
 }
 
 type statusFacts struct {

@@ -41,7 +41,7 @@ type job struct {
 // run sees a job through, and says whether the keeper may take another.
 func (k *keeper) run(request *link.Start) bool {
 	j := job{keeper: k, request: request, deadline: after(request.Timeout)}
-	pid, readEnds, failure := spawn(request, k.inbox.TakeFiles())
+	pid, readEnds, failure := k.spawn(request)
 	if failure != nil {
 		return send(failure)
 	}

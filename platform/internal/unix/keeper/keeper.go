@@ -56,7 +56,7 @@ func keep(int) {
 				return
 			}
 		default:
-			// Meant for a job that ended while the message was on its way.
+			// Meant for a job that failed or ended while the message was on its way.
 		}
 	}
 }

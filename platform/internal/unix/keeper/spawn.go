@@ -36,8 +36,9 @@ func (theOpen) Stat(path string) (isDir bool, err error) {
 
 func (theOpen) Start(cmd *launch.Command) (int, error) { return launch.Start(cmd) }
 
-// spawn starts the command, and closes files except the read ends that it returns.
-func spawn(request *link.Start, files []int) (pid int, readEnds []int, failure *link.Failed) {
+// spawn starts the command, and closes its files except the read ends that it returns.
+func (k *keeper) spawn(request *link.Start) (pid int, readEnds []int, failure *link.Failed) {
+	files := k.inbox.TakeFiles()
 	defer func() {
 		for _, fd := range files {
 			if !slices.Contains(readEnds, fd) {
@@ -78,6 +79,9 @@ func spawn(request *link.Start, files []int) (pid int, readEnds []int, failure *
 	}
 	for i, target := range request.Targets {
 		cmd.Files[target] = files[1+i]
+	}
+	if !k.inbox.HasMore() && !k.holdUntilConfirmed(&cmd) {
+		return 0, nil, failed(link.StepReceive, unix.EPIPE)
 	}
 	if pid, failure = start(where, cmd); failure != nil {
 		if request.Sandbox != "" && failure.Step == link.StepLookup && isInTheOpen(&cmd) {

@@ -9,6 +9,7 @@ import (
 	"github.com/pinfold-dev/pinfold/platform/internal/contract"
 	"github.com/pinfold-dev/pinfold/platform/internal/darwin/lineage"
 	"github.com/pinfold-dev/pinfold/platform/internal/darwin/xnu"
+	"github.com/pinfold-dev/pinfold/platform/internal/unix/launch"
 	"github.com/pinfold-dev/pinfold/platform/internal/unix/link"
 	"github.com/pinfold-dev/pinfold/platform/internal/unix/tree"
 )
@@ -84,6 +85,14 @@ func pipe() (ends [2]int, err error) {
 		_ = unix.SetNonblock(ends[1], true)
 	}
 	return ends, err
+}
+
+// holdUntilConfirmed waits here, since posix_spawn has no room for that.
+func (k *keeper) holdUntilConfirmed(*launch.Command) bool {
+	for !k.inbox.HasMore() && !k.hostGone {
+		k.wait(link.Never, nil)
+	}
+	return k.inbox.HasMore()
 }
 
 // poll waits for an event, a signal or the end of d. Its callers look at

@@ -8,6 +8,7 @@ import (
 	"golang.org/x/sys/unix"
 
 	"github.com/pinfold-dev/pinfold/platform/internal/linux/procfs"
+	"github.com/pinfold-dev/pinfold/platform/internal/unix/launch"
 	"github.com/pinfold-dev/pinfold/platform/internal/unix/link"
 	"github.com/pinfold-dev/pinfold/platform/internal/unix/quickpoll"
 	"github.com/pinfold-dev/pinfold/platform/internal/unix/tree"
@@ -32,6 +33,12 @@ func setName(name string) {
 }
 
 func openDescriptors() []int { return procfs.Numbers("/proc/self/fd") }
+
+// holdUntilConfirmed leaves the wait to the child, whose making then overlaps the host's check.
+func (*keeper) holdUntilConfirmed(cmd *launch.Command) bool {
+	cmd.Gate = &launch.Gate{Socket: link.SocketFD, Abort: hostFD}
+	return true
+}
 
 // newTree needs to tell the guard nothing: the kernel hands it the orphans.
 func newTree(leader int) *tree.Tree { return tree.New(leader) }

@@ -14,6 +14,8 @@ import (
 type System struct {
 	// Pidfd, if set, receives a pidfd of the process, which the caller closes.
 	Pidfd *int
+	// Gate, if set, holds the process before it does anything that others could see.
+	Gate *Gate
 	// Confine, if set, adds calls that come before the directory is entered and
 	// the descriptors are placed.
 	Confine func(*Script)
@@ -30,6 +32,9 @@ func Start(cmd *Command) (int, error) {
 	resetHandlers(s)
 	if cmd.Session {
 		s.Call("start a session", unix.SYS_SETSID)
+	}
+	if cmd.Gate != nil {
+		cmd.Gate.pass(s)
 	}
 	if cmd.Terminal {
 		s.Call("take the terminal", unix.SYS_IOCTL, s.Int(cmd.Files[0]), s.Int(unix.TIOCSCTTY))

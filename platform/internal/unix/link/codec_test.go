@@ -22,7 +22,7 @@ func samples() []Message {
 		&Stop{Cause: contract.Canceled, Signal: syscall.SIGINT, Grace: 1},
 		&Signal{Signal: syscall.SIGHUP},
 		&SetTimeout{Timeout: time.Hour},
-
+		&Confirm{},
 		&Report{Reusable: true, Report: contract.Report{
 			Outcome: contract.Exited, Cleanup: contract.Verified, Exited: true, ExitCode: 3,
 			Leftovers: []contract.Leftover{{PID: 5, Name: "a) b"}}, Usage: contract.Usage{User: 1, System: 2, PeakMemory: 3},

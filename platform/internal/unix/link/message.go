@@ -82,6 +82,10 @@ func (m *Start) Size() int {
 	return size
 }
 
+// Confirm is the next message after each Start, which runs only once that has come.
+// A host that finds the keeper unfit hangs up instead.
+type Confirm struct{}
+
 // Started answers Start. A Report follows.
 type Started struct{ PID int }
 
@@ -140,6 +144,7 @@ var kinds = [...]func() Message{
 	func() Message { return new(Signal) },
 	func() Message { return new(SetTimeout) },
 	func() Message { return new(Report) },
+	func() Message { return new(Confirm) },
 }
 
 func (m *Hello) fields(c *codec) {
@@ -219,3 +224,5 @@ func (m *Report) fields(c *codec) {
 	number(c, &m.Usage.PeakMemory)
 	flag(c, &m.Reusable)
 }
+
+func (*Confirm) fields(c *codec) { c.kind(8) }

@@ -66,6 +66,9 @@ func (r *Reader) Next() (Message, error) {
 	return m, err
 }
 
+// HasMore says that bytes have come after the last message.
+func (r *Reader) HasMore() bool { return r.taken < len(r.buf) }
+
 // TakeFiles hands over the descriptors that have arrived.
 func (r *Reader) TakeFiles() []int {
 	files := r.files
