@@ -21,7 +21,7 @@ type origins struct{ module, cache string }
 func (g *grants) openSandbox(p *Policy, base string, from origins, host Host) (err error) {
 	s, home := p.Exec.Sandbox, host.Getenv("HOME")
 	rules := platform.SandboxRules{
-		Dir: base, Home: home, Executable: host.KeeperPath(),
+		Dir: base, Home: home, Executable: host.KeeperPath(), Exposed: g.writable,
 		Write: s.Write, Read: s.Read, Hide: s.Hide, Network: &s.Network, UnixSockets: &s.UnixSockets, Require: s.Require,
 	}
 	// As they are spelled, so that the sandbox sees a symlink that a command has aimed.
@@ -48,8 +48,8 @@ func (g *grants) openSandbox(p *Policy, base string, from origins, host Host) (e
 		trees = append(trees, "/dev/shm") // which is the host's there, and writable
 	}
 	for _, m := range p.Mounts {
-		if name, _ := absolute(base, m.Host); trees.canAim(name) {
-			return fmt.Errorf("mounts: the way to %s has a symlink that the plugin's commands can change: name the folder itself", name)
+		if name, _ := absolute(base, m.Host); slices.Concat(trees, g.writable).canAim(name) {
+			return fmt.Errorf("mounts: the way to %s has a symlink that the plugin or its commands can change: name the folder itself", name)
 		}
 	}
 	exposed, err := from.exposed(p.file, trees)

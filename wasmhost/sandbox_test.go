@@ -162,12 +162,19 @@ func TestASandboxThatCannotHoldIsRefusedAtTheLoad(t *testing.T) {
 	dir, cache := tempDir(t), tempDir(t)
 	symlink(t, tempDir(t), filepath.Join(dir, "aimed"))
 	write(t, filepath.Join(cache, "compiled", "entry", "file"), "")
+	mounted := []Mount{{Host: ".", Guest: "/m", Writable: true}}
 	for words, policy := range map[string]Policy{
 		"exec.sandbox.write: cannot use " + dir + "/missing": {Exec: Exec{Sandbox: &Sandbox{Write: []string{"missing"}}}},
 		"exec.sandbox.hide names " + dir + "/missing":        {Exec: Exec{Sandbox: &Sandbox{Hide: []string{"missing"}}}},
 		"the cache of compiled code":                         {Exec: Exec{Sandbox: &Sandbox{Write: []string{cache + "/compiled/entry"}}}},
 		"follows the link":                                   {Exec: Exec{Sandbox: &Sandbox{}, Cwd: []string{".", "aimed"}}},
-		"a symlink that the plugin's commands can change": {
+		// The plugin itself can move the folder that holds a link, or remove the link.
+		"write follows the link": {Exec: Exec{Sandbox: &Sandbox{Write: []string{"aimed"}}}, Mounts: mounted},
+		"hide leads through":     {Exec: Exec{Sandbox: &Sandbox{Write: []string{}, Hide: []string{"aimed"}}}, Mounts: mounted},
+		"the way to " + dir + "/aimed": {
+			Exec: Exec{Sandbox: &Sandbox{Write: []string{}}}, Mounts: append(mounted, Mount{Host: "aimed", Guest: "/n", Writable: true}),
+		},
+		"a symlink that the plugin or its commands can change": {
 			Exec: Exec{Sandbox: &Sandbox{}, Cwd: []string{"."}}, Mounts: []Mount{{Host: "aimed", Guest: "/m"}},
 		},
 	} {

@@ -3,6 +3,7 @@ package sandbox
 import (
 	"fmt"
 	"net"
+	"os"
 	"regexp"
 	"testing"
 
@@ -104,5 +105,34 @@ func TestASocketInAReadOnlyTreeInTmp(t *testing.T) {
 		socket := w.listen("unix", dir+"/s").String()
 		w.openSpec(core.Spec{Cwd: dir, Sandbox: &core.Sandbox{Write: []string{}}}).denies("connect", "unix", socket)
 		w.openSpec(core.Spec{Cwd: dir, Sandbox: &core.Sandbox{Write: []string{}, Protect: []string{"."}}}).denies("connect", "unix", socket)
+	})
+}
+
+func TestHiddenSockets(t *testing.T) {
+	on(t, usual, func(w *world) {
+		socket, agent := w.listen("unix", w.outside+"/s").String(), w.listen("unix", w.home+"/.ssh/s").String()
+		for _, hidden := range []string{socket, w.outside} {
+			rules := core.Sandbox{UnixSockets: new(true), Hide: []string{hidden}}
+			if !w.Namespaces {
+				require.ErrorIs(w, w.refuses(rules, socket, "unix_sockets"), core.ErrUnsupported)
+				continue
+			}
+			b := w.open(rules)
+			for _, b := range []*box{b, b.with(core.Spec{Sandbox: &core.Sandbox{Read: []string{self}}})} {
+				b.denies("connect", "unix", socket)
+				b.denies("connect", "unix", agent)
+			}
+		}
+	})
+}
+
+func TestASocketInSharedMemory(t *testing.T) {
+	on(t, usual, func(w *world) {
+		shared, err := os.MkdirTemp("/dev/shm", "pinfold-test-")
+		require.NoError(w, err)
+		defer os.RemoveAll(shared)
+		socket := w.listen("unix", shared+"/s").String()
+		w.open(core.Sandbox{Read: []string{self, shared}}).denies("connect", "unix", socket)
+		w.open(core.Sandbox{}).with(core.Spec{Sandbox: &core.Sandbox{Read: []string{self, shared}}}).denies("connect", "unix", socket)
 	})
 }

@@ -3,6 +3,7 @@ package sandbox
 import (
 	"os"
 	"path/filepath"
+	"strings"
 	"testing"
 
 	"github.com/stretchr/testify/require"
@@ -88,6 +89,15 @@ func TestAFolderBeforeDotsCannotMoveAFence(t *testing.T) {
 			b.denies("rename", folder, "moved")
 			require.NoError(w, os.Rename("moved", folder))
 		}
+	})
+}
+
+// Each folder on the way to a fence costs a mount.
+func TestAWayHasABound(t *testing.T) {
+	on(t, usual, func(w *world) {
+		deep := strings.Repeat("d/", 600) + "file"
+		w.write(deep)
+		require.ErrorAs(w, w.refuses(core.Sandbox{Protect: []string{deep}}, "more than 512 steps"), new(*core.OptionError))
 	})
 }
 

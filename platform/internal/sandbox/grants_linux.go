@@ -44,7 +44,7 @@ func inWritable(mounts []mount, path string, kinds ...mountKind) bool {
 
 // grantAround serves without mounts. Landlock can't deny inside a tree that it
 // allows, so a folder that leads to a fence is granted entry by entry.
-func (r *ruleset) grantAround(l *layout, s *survey) error {
+func (r *ruleset) grantAround(p *policy, l *layout, s *survey) error {
 	for _, z := range l.zones[1:] {
 		if above := l.above(z.path); above.access == writable && z.access < writable && z.key != systemKey {
 			return needsMounts(z.key, z.path, above.path)
@@ -55,10 +55,16 @@ func (r *ruleset) grantAround(l *layout, s *survey) error {
 			return fmt.Errorf("%w. It lies on the way to that rule's path", needsMounts(way.key, way.path, above.path))
 		}
 	}
+	own := slices.Concat(p.outermost().write, p.private)
 	for _, z := range l.zones {
+		if p.unixSockets && z.key == "hide" {
+			if socket := s.socketAt(z); socket != "" {
+				return unsupported("without user namespaces, it can't hide the socket %s while unix_sockets is true", printable(socket))
+			}
+		}
 		rights := z.access.rights()
-		if z.path == "/dev/shm" {
-			rights &^= socketRight // it is the host's
+		if !slices.ContainsFunc(own, func(tree string) bool { return beneath(z.path, tree) }) {
+			rights &^= socketRight // the host's /dev/shm is writable too
 		}
 		if rights != 0 {
 			fenced := slices.DeleteFunc(slices.Clone(l.zones), func(other zone) bool { return other.access >= z.access })

@@ -155,11 +155,8 @@ func (d *draft) addFences(s *survey, paths []string, most access, key string) {
 		if target != os.DevNull || key != storeKey && key != gitKey {
 			d.fences = append(d.fences, fence{path: target, most: most, key: key})
 		}
-		for _, link := range by.links {
-			d.ways = append(d.ways, fence{path: link.path, key: key})
-		}
-		for _, folder := range by.left {
-			d.ways = append(d.ways, fence{path: folder, key: key})
+		for _, turn := range by.turns() {
+			d.ways = append(d.ways, fence{path: turn, key: key})
 		}
 	}
 }

@@ -45,8 +45,14 @@ func (r *pathReader) granted(key string, paths []string) []string {
 // forbidden gives the paths as they are, but absolute.
 func (r *pathReader) forbidden(key string, paths []string) (found []string) {
 	for _, path := range paths {
-		absolute, _, _ := r.find(key, path)
+		absolute, target, by := r.find(key, path)
 		found = append(found, absolute)
+		// Mounts keep commands from changing the way, but nobody else.
+		for _, turn := range by.turns() {
+			if r.err == nil && slices.ContainsFunc(r.Exposed, func(tree string) bool { return beneath(filepath.Dir(turn), tree) }) {
+				r.err = &RuleError{key, fmt.Sprintf("leads through %s, which could be replaced; name %s itself", printable(turn), printable(target))}
+			}
+		}
 	}
 	return found
 }
@@ -76,7 +82,7 @@ func (r *pathReader) find(key, path string) (absolute, target string, by way) {
 // couldAim says whether an earlier command under the same rules could have made a link.
 func (r *pathReader) couldAim(p *policy, link string) bool {
 	shared, _, _ := r.survey.resolve("/dev/shm") // which is writable without namespaces
-	return slices.ContainsFunc(slices.Concat(p.writeTrees(), p.private, r.former, []string{shared}), func(tree string) bool { return beneath(link, tree) })
+	return slices.ContainsFunc(slices.Concat(p.writeTrees(), p.private, r.Exposed, r.former, []string{shared}), func(tree string) bool { return beneath(link, tree) })
 }
 
 // checkLinks refuses such a link wherever it leads, since inside the writable trees too a grant can open a fence.

@@ -22,6 +22,8 @@ type Rules struct {
 	// Show has more folders that commands will start in. Like Dir, they show
 	// through a private /tmp, and that grants nothing else.
 	Show []string
+	// Exposed has trees that someone else may rearrange who must not loosen the sandbox, such as a plugin.
+	Exposed []string
 
 	Write, Read, Hide, Protect []string
 	Network, UnixSockets       *bool

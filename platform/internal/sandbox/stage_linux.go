@@ -73,7 +73,7 @@ func (s *Sandbox) setStage(st *stage) (err error) {
 	if s.realm != nil {
 		err = s.mountView(st, l)
 	} else if st.root, err = st.hold(unix.Open("/", unix.O_PATH|unix.O_CLOEXEC, 0)); err == nil {
-		err = st.ruleset.grantAround(l, st.survey)
+		err = st.ruleset.grantAround(s.policy, l, st.survey)
 	}
 	if err != nil {
 		return err

@@ -4,8 +4,10 @@ package sandbox
 
 import (
 	"errors"
+	"fmt"
 	"os"
 	"path/filepath"
+	"slices"
 	"strings"
 
 	"golang.org/x/sys/unix"
@@ -82,12 +84,29 @@ type way struct {
 // step is a link, with the part of the path that comes after it.
 type step struct{ path, rest string }
 
+// turns are the paths whose replacement would make the way lead elsewhere.
+func (w way) turns() []string {
+	turns := slices.Clone(w.left)
+	for _, link := range w.links {
+		turns = append(turns, link.path)
+	}
+	return turns
+}
+
+// mostSteps bounds a way, which a command can make, and of which each folder costs a mount.
+const mostSteps = 512
+
+var errLongWay = fmt.Errorf("its way has more than %d steps", mostSteps)
+
 // resolve gives where an absolute path leads, and by which way. If something is
 // missing, it gives where that would be.
 func (s *survey) resolve(path string) (target string, by way, err error) {
 	const mostLinks = 40
 	target = "/"
-	for rest := path; rest != ""; {
+	for rest, steps := path, 0; rest != ""; steps++ {
+		if steps > mostSteps {
+			return filepath.Join(target, rest), by, errLongWay
+		}
 		var name string
 		if name, rest, _ = strings.Cut(rest, "/"); name == ".." && target != "/" {
 			by.left = append(by.left, target)

@@ -4,6 +4,8 @@ import (
 	"os"
 	"path/filepath"
 	"time"
+
+	"golang.org/x/sys/unix"
 )
 
 // spelling has nothing to do, since mounts and Landlock go by the file and not by its name.
@@ -24,6 +26,20 @@ func (s *survey) list(dir string) (paths []string) {
 		paths = append(paths, filepath.Join(dir, entry.Name()))
 	}
 	return paths
+}
+
+// socketAt gives a socket that is the zone, or lies directly in it.
+func (s *survey) socketAt(z zone) string {
+	paths := []string{z.path}
+	if z.isDir {
+		paths = s.list(z.path)
+	}
+	for _, path := range paths {
+		if sight(path).kind == unix.S_IFSOCK {
+			return path
+		}
+	}
+	return ""
 }
 
 // current says whether all is as it was seen.

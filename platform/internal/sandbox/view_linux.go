@@ -117,8 +117,8 @@ func (s *Sandbox) needs(l *layout, m, on *mount) bool {
 	case on.covers():
 		return m.kind == hostTree
 	case m.kind == mask:
-		// Landlock keeps a command out of what it has granted nothing above.
-		return l.above(m.path).access > unreadable
+		// Landlock keeps a command out of what it has granted nothing above, but not from its sockets and attributes.
+		return m.key == "hide" || m.key == storeKey || l.above(m.path).access > unreadable
 	}
 	return on.kind == hostDevice || (m.access == writable) != (on.access == writable)
 }
