@@ -4,4 +4,4 @@ package version
 
 // Number is the release. A host refuses a keeper that has another. It is a
 // variable so that a test can link such a keeper.
-var Number = "0.1.0"
+var Number = "0.2.0"
