@@ -18,6 +18,9 @@ $(LIBRARY): FORCE
 # Its findings hold absolute paths, so those of another checkout would be wrong here.
 export GOLANGCI_LINT_CACHE := $(CURDIR)/build/lint-cache
 
+# With the same flag as the builds, the linters and the tests' own builds find their packages compiled.
+export GOFLAGS += -trimpath
+
 .PHONY: test-go lint-go
 test-go: build/pinfold $(LIBRARY)
 	$(GO_TEST) -race ./platform/... ./core/... ./internal/... ./cmd/...
