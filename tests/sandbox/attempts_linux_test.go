@@ -43,6 +43,14 @@ func call(number uintptr, args ...uintptr) error {
 	return orNil(errno)
 }
 
+// refused keeps only the filter's error.
+func refused(err error) error {
+	if errors.Is(err, unix.EPERM) {
+		return err
+	}
+	return nil
+}
+
 var attempts = map[string]func(a, b string) error{
 	"read":          func(path, _ string) error { return only(os.ReadFile(path)) },
 	"open":          func(path, _ string) error { return only(unix.Open(path, unix.O_RDONLY|unix.O_NOCTTY, 0)) },
@@ -71,10 +79,7 @@ var attempts = map[string]func(a, b string) error{
 	"snapshot": func(path, _ string) error {
 		const btrfsSnapCreateV2 = 0x50009417
 		fd, _ := unix.Open(path, unix.O_DIRECTORY, 0)
-		if err := ioctl(uintptr(fd), btrfsSnapCreateV2, unsafe.Pointer(new([4096]byte))); errors.Is(err, unix.EPERM) {
-			return err
-		}
-		return nil
+		return refused(ioctl(uintptr(fd), btrfsSnapCreateV2, unsafe.Pointer(new([4096]byte))))
 	},
 	"chmod":      func(path, _ string) error { return os.Chmod(path, 0o700) },
 	"utimes":     func(path, _ string) error { return os.Chtimes(path, time.Now(), time.Now()) },
@@ -160,6 +165,11 @@ var attempts = map[string]func(a, b string) error{
 		}
 		return nil
 	},
+	// Both calls are malformed, so all that counts is whether the kernel gets to see that.
+	"bpf":         func(_, _ string) error { return refused(call(unix.SYS_BPF, unix.BPF_OBJ_GET)) },
+	"sample-all":  func(_, _ string) error { return refused(call(unix.SYS_PERF_EVENT_OPEN, 0, ^uintptr(0))) },
+	"sample-self": func(_, _ string) error { return refused(call(unix.SYS_PERF_EVENT_OPEN)) },
+
 	"run":  func(program, argument string) error { return exec.Command(program, argument).Run() },
 	"type": func(_, _ string) error { return ioctl(0, unix.TIOCSTI, unsafe.Pointer(new(byte('x')))) },
 	"type-wide": func(_, _ string) error {

@@ -225,6 +225,7 @@ func TestOnlyHarmlessDevices(t *testing.T) {
 			b.denies("utimes-now", "/dev/stdin")
 		}
 		b.denies("open-to-write", "/proc/self/comm")
+		b.with(core.Spec{Sandbox: &core.Sandbox{Read: []string{"/dev/null", "/dev/urandom"}}}).sh("head -c 1 /dev/urandom >/dev/null")
 		hidden := w.open(core.Sandbox{Hide: []string{"/dev/zero", "/dev/shm"}})
 		hidden.denies("open", "/dev/zero")
 		hidden.denies("list", "/dev/shm")
@@ -296,6 +297,9 @@ func TestTreesInTmpShowThrough(t *testing.T) {
 			require.NoError(w, os.Chmod(dir+"/other/file", 0o755))
 			_, err = b.Run(w.Context(), core.Spec{Argv: []string{dir + "/other/file"}})
 			require.ErrorContains(w, err, "the sandbox hides it")
+			b.sh("mkdir $1; touch $1/own", dir+"/other")
+			_, err = b.Run(w.Context(), core.Spec{Command: "true", Sandbox: &core.Sandbox{Hide: []string{dir + "/other"}}})
+			require.ErrorIs(w, err, core.ErrUnsupported)
 			b.sh("mv $1 /tmp/moved", filepath.Dir(dir))
 			b.sh("cat file > out/again")
 		}

@@ -53,6 +53,16 @@ func TestSharedMemoryAndKeyrings(t *testing.T) {
 	})
 }
 
+// Some machines allow these without a capability.
+func TestNoBPFAndNoSamplingOfOthers(t *testing.T) {
+	on(t, asRoot, func(w *world) {
+		b := w.open(core.Sandbox{})
+		b.stops("bpf")
+		b.stops("sample-all")
+		require.Equal(w, w.unconfined().try([]string{"sample-self"}).OK(), b.try([]string{"sample-self"}).OK())
+	})
+}
+
 func TestNoCapabilities(t *testing.T) {
 	on(t, usual, func(w *world) {
 		b := w.open(core.Sandbox{})

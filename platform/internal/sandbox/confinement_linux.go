@@ -97,6 +97,12 @@ func (s *Sandbox) prepare() error {
 			return fmt.Errorf("cannot make the sandbox's private folders: %w", err)
 		}
 	}
+	for _, path := range slices.Concat(s.policy.hide, s.policy.protect) {
+		// Rules go by the host's files, and this name means another file inside.
+		if s.own[filepath.Clean(path)] == "" && s.Outside(path) != path {
+			return unsupported("it can't hide or protect %s, which lies in a private folder", printable(path))
+		}
+	}
 	// The janitor may have been started from another path, and then this one isn't held yet.
 	if fd, err := launch.OpenExecutable(s.private.executable); err == nil {
 		unix.Close(fd)

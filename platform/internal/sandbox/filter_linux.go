@@ -67,6 +67,11 @@ func (g gaps) rules(keeper uint32) map[uint32]verdict {
 	// What goes through io_uring passes no filter. Keyrings hold the user's keys.
 	set(absent, unix.SYS_CLONE3, unix.SYS_IO_URING_SETUP, unix.SYS_IO_URING_ENTER, unix.SYS_IO_URING_REGISTER,
 		unix.SYS_ADD_KEY, unix.SYS_REQUEST_KEY, unix.SYS_KEYCTL)
+	// Where a machine allows them to all, these reach pinned maps and sample other processes, past Landlock.
+	const everyProcess = 0xffffffff
+	set(denied, unix.SYS_BPF)
+	set(load(argument(1), when(bpf.JumpEqual, everyProcess, denied,
+		load(argument(4), when(bpf.JumpBitsSet, unix.PERF_FLAG_PID_CGROUP, denied, allow())))), unix.SYS_PERF_EVENT_OPEN)
 	// These type on a terminal, for whoever reads it next.
 	set(load(argument(1), oneOf([]uint32{unix.TIOCSTI, unix.TIOCLINUX}, denied, noSubvolumes())), unix.SYS_IOCTL)
 	// A lower limit on another process can kill it.

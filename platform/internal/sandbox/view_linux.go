@@ -34,8 +34,8 @@ func (m *mount) covers() bool { return m.kind != hostTree && m.kind != hostDevic
 func (s *Sandbox) makeOwnFolders() error {
 	s.own = map[string]string{}
 	for _, path := range []string{"/tmp", "/dev/shm"} {
-		given := s.showsThrough(path, path) || slices.ContainsFunc(s.policy.write, func(tree string) bool { return beneath(path, tree) })
 		covered, err := filepath.EvalSymlinks(path)
+		given := s.showsThrough(covered, covered) || slices.ContainsFunc(s.policy.write, func(tree string) bool { return beneath(covered, tree) })
 		if given || err != nil {
 			continue
 		}
@@ -74,7 +74,9 @@ func (s *Sandbox) planMounts(l *layout) []mount {
 		case z.path == "/dev" && z.access == unreadable:
 			wanted = append(wanted, mount{zone: z, kind: ownDevices}, mount{zone: zone{path: "/dev/pts", isDir: true}, kind: ownTerminals})
 			for _, name := range devices {
-				if device := "/dev/" + name; sight(device).err == nil && l.at(device).path != device {
+				// One that is granted has a mount of its own.
+				device := "/dev/" + name
+				if at := l.at(device); sight(device).err == nil && (at.path != device || at.access == unreadable && at.key == "") {
 					wanted = append(wanted, mount{zone: zone{path: device}, kind: hostDevice, source: device})
 				}
 			}
