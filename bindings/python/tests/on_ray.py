@@ -2,6 +2,7 @@
 
 import fcntl
 import os
+import signal
 import socket
 import struct
 import tempfile
@@ -31,6 +32,8 @@ def bring_loopback_up():
 @pytest.fixture(scope="module", autouse=True)
 def cluster():
     bring_loopback_up()
+    # A shell's `&` leaves SIGINT ignored. Workers would inherit that, and Ray's cancel do nothing.
+    signal.signal(signal.SIGINT, signal.default_int_handler)
     # The path is short, because Ray puts sockets in it.
     with tempfile.TemporaryDirectory(prefix="ray", ignore_cleanup_errors=True) as folder:
         os.environ["PYTHONPATH"] = f"{ROOT}/bindings/python:{ROOT}/examples/python"
