@@ -19,7 +19,7 @@ stamp:
 	$(PACKAGING) stamp
 
 test-packaging:
-	PATH="$(DIST_PATH)" $(GO_TEST) ./packaging
+	PATH="$(DIST_PATH)" $(GO_TEST) -count=1 ./packaging
 
 # Not in TESTS, since it takes minutes. It builds the packages that it can run.
 test-install:

@@ -23,7 +23,7 @@ export GOFLAGS += -trimpath
 
 .PHONY: test-go lint-go
 test-go: build/pinfold $(LIBRARY)
-	$(GO_TEST) -race ./platform/... ./core/... ./internal/... ./cmd/...
+	$(GO_TEST) -count=1 -race ./platform/... ./core/... ./internal/... ./cmd/...
 	$(GO_TEST) -count=1 ./tests/abi
 
 # cgo's output names its sources by absolute path, and the linter opens them. With
