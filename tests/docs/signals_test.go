@@ -16,7 +16,7 @@ import (
 
 // These match the name of a call that can signal or end another process.
 var (
-	inGo = regexp.MustCompile(`\b((?:unix|syscall)\.(?:Kill|Tgkill|PidfdSendSignal|Ptrace\w+)|SYS_(?:T?G?KILL|PIDFD_SEND_SIGNAL|RT_\w*SIGQUEUEINFO)|` +
+	inGo = regexp.MustCompile(`\b((?:unix|syscall)\.(?:Kill|Tgkill|PidfdSendSignal|Ptrace\w+)|PTRACE_(?:DETACH|CONT|KILL)|SYS_(?:T?G?KILL|PIDFD_SEND_SIGNAL|RT_\w*SIGQUEUEINFO)|` +
 		`Pdeathsig|PR_SET_PDEATHSIG|Process\.(?:Kill|Signal)|FindProcess|CommandContext|C\.kill\w*|` + byName + `)\b`)
 	elsewhere = regexp.MustCompile(`\b(` + byName + `|(?:kill|killpg|pthread_kill|sigqueue|send_signal|pidfd_send_signal)\()`)
 	// In JavaScript, terminate is for worker threads.

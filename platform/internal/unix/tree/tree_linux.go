@@ -64,7 +64,7 @@ func (t *Tree) Reap() bool {
 	// The bound keeps a job that breeds orphans from holding off its deadline.
 	const batch = 4096
 	reaped := 0
-	for reaped < batch {
+	for range batch {
 		var status unix.WaitStatus
 		var usage unix.Rusage
 		// Any child will do: this process has none but the job's.
@@ -77,7 +77,8 @@ func (t *Tree) Reap() bool {
 			break
 		}
 		if status.Stopped() {
-			continue // a child that called PTRACE_TRACEME, and still lives
+			stopTracing(pid, status.StopSignal())
+			continue
 		}
 		reaped++
 		delete(t.killed, pid)
