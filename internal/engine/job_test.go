@@ -200,7 +200,7 @@ func TestCloseRacesWithLaunches(t *testing.T) {
 
 func TestAStopsOwnGraceOutlastsTheDeadline(t *testing.T) {
 	t.Parallel()
-	job := start(t, api.Spec{Command: "trap 'sleep 2.5; echo done; exit' TERM; sleep 30 & echo ready; wait", Grace: new(time.Duration(0))})
+	job := start(t, api.Spec{Command: "sleep 30 & trap 'sleep 2.5; echo done; exit' TERM; echo ready; wait", Grace: new(time.Duration(0))})
 	_, err := job.WaitFor(t.Context(), "ready", 0)
 	require.NoError(t, err)
 	require.NoError(t, job.SetTimeout(time.Second))

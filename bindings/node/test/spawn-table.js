@@ -93,9 +93,10 @@ const EVERYWHERE = {
   "the default signal": (spawn) => watch(spawn("sleep", ["30"]), (child) => [child.kill(), child.killed]),
   "a signal by number": (spawn) => watch(spawn("sleep", ["30"]), (child) => child.kill(9)),
   "signal 0": (spawn) => watch(spawn("cat"), (child) => [child.kill(0), void child.stdin.end()]),
+  // The trap does all the rest, since the signal may come before the shell has begun to wait.
   "a signal that is handled, by the child alone": (spawn) =>
     watch(
-      sh(spawn, "trap 'echo got' USR1; sleep 30 & echo up; wait; kill $!; wait $! 2>&-; exit $?"),
+      sh(spawn, "exec 2>&-; sleep 30 & trap 'echo got; kill $!; wait $!; exit $?' USR1; echo up; wait"),
       async (child) => {
         await firstLine(child);
         return child.kill("SIGUSR1");

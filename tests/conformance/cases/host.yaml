@@ -23,7 +23,7 @@
   systems: [unix]
   host: own
   steps:
-    - run: {command: "trap 'sleep .2; touch trapped; exit' TERM; sleep 30 & touch ready; wait", grace_ms: 10000}
+    - run: {command: "sleep 30 & trap 'sleep .2; touch trapped; exit' TERM; touch ready; wait", grace_ms: 10000}
       background: true
       await: {ready: ""}
     - do: kill_host
