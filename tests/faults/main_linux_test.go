@@ -38,7 +38,7 @@ func TestMain(m *testing.M) {
 		return errors.Join(
 			programs.Tool(nil, cc, "-Wall", "-o", "build/tests/breeder", "tests/faults/hosts/breeder.c"),
 			programs.Tool(nil, cc, "-Wall", "-o", "build/tests/inherited", "tests/faults/hosts/inherited.c"),
-			programs.Tool(nil, cc, "-Wall", "-o", "build/tests/traceme", "tests/faults/hosts/traceme.c"),
+			programs.Tool(nil, cc, "-Wall", "-pthread", "-o", "build/tests/traceme", "tests/faults/hosts/traceme.c"),
 			programs.Tool(nil, cc, "-Wall", "-shared", "-fPIC", "-o", "build/tests/hide_resethand.so", "tests/faults/hosts/hide_resethand.c", "-ldl"))
 	})
 }

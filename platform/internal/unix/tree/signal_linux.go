@@ -1,10 +1,6 @@
 package tree
 
-import (
-	"unsafe"
-
-	"golang.org/x/sys/unix"
-)
+import "golang.org/x/sys/unix"
 
 // childState asks the kernel, not /proc, whether pid is an unreaped child of
 // ours, and whether it has exited. WNOWAIT leaves it unreaped.
@@ -44,17 +40,4 @@ func signalMember(m member, sig unix.Signal) {
 	// Race: none. A pidfd names one process for good, and takeSnapshot proved
 	// that process ours after it had opened the pidfd.
 	_ = unix.PidfdSendSignal(m.pidfd, sig, nil, 0)
-}
-
-// stopTracing lets a thread go on, with the signal that it stopped for. One that
-// calls PTRACE_TRACEME makes its parent its tracer, and would wait for us for ever.
-func stopTracing(tid int, sig unix.Signal) {
-	const siUser = 0
-	var info unix.Siginfo
-	_, _, errno := unix.Syscall6(unix.SYS_PTRACE, unix.PTRACE_GETSIGINFO, uintptr(tid), 0, uintptr(unsafe.Pointer(&info)), 0, 0)
-	if sig == unix.SIGTRAP && errno == 0 && info.Code == siUser {
-		sig = 0 // exec's notice to a tracer, which would kill the new program
-	}
-	// Race: none. The kernel refuses unless tid is a stopped tracee of this very thread.
-	_, _, _ = unix.Syscall6(unix.SYS_PTRACE, unix.PTRACE_DETACH, uintptr(tid), 0, uintptr(sig), 0, 0)
 }

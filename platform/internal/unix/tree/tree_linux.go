@@ -65,16 +65,19 @@ func (t *Tree) Reap() bool {
 	const batch = 4096
 	reaped := 0
 	for range batch {
-		var status unix.WaitStatus
-		var usage unix.Rusage
-		// Any child will do: this process has none but the job's.
-		pid, err := unix.Wait4(-1, &status, unix.WNOHANG|unix.WALL, &usage)
-		if errors.Is(err, unix.EINTR) {
-			continue
-		}
+		// Any child will do: this process has none but the job's. With WNOHANG, no signal interrupts either wait.
+		var next unix.Siginfo
+		err := unix.Waitid(unix.P_ALL, 0, &next, unix.WEXITED|unix.WNOHANG|unix.WNOWAIT|unix.WALL, nil)
+		pid := pidIn(&next)
 		if pid <= 0 {
 			t.empty = errors.Is(err, unix.ECHILD)
 			break
+		}
+		thread := isLaterThread(pid)
+		var status unix.WaitStatus
+		var usage unix.Rusage
+		if got, _ := unix.Wait4(pid, &status, unix.WNOHANG|unix.WALL, &usage); got != pid {
+			continue // a kill has just ended its stop
 		}
 		if status.Stopped() {
 			stopTracing(pid, status.StopSignal())
@@ -83,7 +86,9 @@ func (t *Tree) Reap() bool {
 		reaped++
 		delete(t.killed, pid)
 		delete(t.unasked, pid)
-		t.noteReaped(pid, status, &usage)
+		if !thread { // a thread's usage is its whole process's, which is counted when that ends
+			t.noteReaped(pid, status, &usage)
+		}
 	}
 	return reaped > 0
 }
