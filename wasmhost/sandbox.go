@@ -21,7 +21,7 @@ type origins struct{ module, cache string }
 func (g *grants) openSandbox(p *Policy, base string, from origins, host Host) (err error) {
 	s, home := p.Exec.Sandbox, host.Getenv("HOME")
 	rules := platform.SandboxRules{
-		Dir: base, Home: home, Executable: host.KeeperPath(), Exposed: g.writable,
+		Dir: base, Home: home, Path: host.Getenv("PATH"), Executable: host.KeeperPath(), Exposed: g.writable,
 		Write: s.Write, Read: s.Read, Hide: s.Hide, Network: &s.Network, UnixSockets: &s.UnixSockets, Require: s.Require,
 	}
 	// As they are spelled, so that the sandbox sees a symlink that a command has aimed.

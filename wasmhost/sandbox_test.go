@@ -80,6 +80,14 @@ func TestASandboxHoldsAllOfAPluginsCommands(t *testing.T) {
 	require.True(t, with(&Sandbox{Write: []string{}, Network: true}).can(connect+" && ! touch inner/new", nil))
 }
 
+func TestToolsInPathShowToAPluginsCommands(t *testing.T) {
+	t.Parallel()
+	tools := tempDir(t)
+	require.NoError(t, os.Symlink("/bin/sh", filepath.Join(tools, "tool")))
+	c := newConfined(t, func(_ *Policy, o *Options) { o.Host.Env = []string{"PATH=" + tools + ":" + os.Getenv("PATH")} })
+	require.True(t, c.can("tool -c true", nil))
+}
+
 func TestAPluginCanTightenAndNeverLoosen(t *testing.T) {
 	t.Parallel()
 	var events []Event

@@ -28,7 +28,8 @@ type Spec struct {
 	// Cwd is the working directory, and by default the host's at the call.
 	Cwd string `option:"cwd" help:"the working <directory>"`
 	// OpenCwd is a directory that is used as opened, so that no rename can
-	// change it. Cwd then only names it. It may be closed once the job is launched.
+	// change it. Cwd then only names it, and must with a Sandbox. It may be
+	// closed once the job is launched.
 	OpenCwd *os.File
 	// Env is laid over the host's environment. A nil value unsets.
 	Env map[string]*string `option:"env" help:"set a variable, as <NAME=value> (repeatable)"`

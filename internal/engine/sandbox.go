@@ -3,6 +3,7 @@ package engine
 import (
 	"cmp"
 	"errors"
+	"os"
 	"reflect"
 	"slices"
 	"strings"
@@ -17,7 +18,11 @@ import (
 func OpenSandbox(spec *api.Spec, host Host, within *platform.Sandbox) (*platform.Sandbox, error) {
 	asked := spec.Sandbox
 	switch {
-	case asked == nil || asked.Off && within == nil:
+	case asked == nil:
+		return nil, nil
+	case asked.Off && !reflect.DeepEqual(*asked, api.Sandbox{Off: true}):
+		return nil, option.Bad("sandbox", "is off, so it can't take rules")
+	case asked.Off && within == nil:
 		return nil, nil
 	case asked.Off:
 		return nil, option.Bad("sandbox", "can't be turned off for one job, since a job can't loosen its Runner's sandbox")
@@ -32,8 +37,12 @@ func OpenSandbox(spec *api.Spec, host Host, within *platform.Sandbox) (*platform
 			return nil, option.Bad("sandbox", "has the path %q, but a path can't be empty or hold NUL", path)
 		}
 	}
+	dir := host.Absolute(cmp.Or(spec.Cwd, "."))
+	if outside, _ := within.Outside(dir); spec.OpenCwd != nil && !isAt(spec.OpenCwd, outside) {
+		return nil, option.Bad("cwd", "must name the open directory, since the sandbox's paths start there")
+	}
 	sandbox, err := platform.OpenSandbox(platform.SandboxRules{
-		Dir: host.Absolute(cmp.Or(spec.Cwd, ".")), Home: host.homeFolder(), Path: host.Getenv("PATH"), Executable: keeperPath(spec, host),
+		Dir: dir, Home: host.homeFolder(), Path: host.Getenv("PATH"), Executable: keeperPath(spec, host),
 		Write: asked.Write, Read: asked.Read, Hide: asked.Hide, Protect: asked.Protect,
 		Network: asked.Network, UnixSockets: asked.UnixSockets, Require: asked.Require,
 	}, within)
@@ -41,4 +50,13 @@ func OpenSandbox(spec *api.Spec, host Host, within *platform.Sandbox) (*platform
 		return nil, option.Bad("sandbox", "%v", rule)
 	}
 	return sandbox, err
+}
+
+func isAt(file *os.File, path string) bool {
+	opened, err := file.Stat()
+	if err != nil {
+		return false
+	}
+	named, err := os.Stat(path)
+	return err == nil && os.SameFile(opened, named)
 }

@@ -6,7 +6,6 @@ import (
 	"cmp"
 	"errors"
 	"fmt"
-	"io/fs"
 	"maps"
 	"os"
 	"path/filepath"
@@ -153,15 +152,17 @@ func (s *Shell) checkDirectory(dir string) error {
 	if dir == s.memory.home {
 		return nil // the launch says what is wrong with it
 	}
-	// With the dot, it must also be a directory that can be entered.
-	_, err := os.Stat(s.runner.Sandbox().Outside(dir) + string(filepath.Separator) + ".")
-	failure, failed := errors.AsType[*fs.PathError](err)
-	if !failed {
-		return nil
+	outside, err := s.runner.Sandbox().Outside(dir)
+	if err == nil {
+		// With the dot, it must also be a directory that can be entered.
+		if _, err = os.Stat(outside + string(filepath.Separator) + "."); err == nil {
+			return nil
+		}
+		err = errors.Unwrap(err)
 	}
 	s.memory.goHome(dir)
 	return &api.StartError{Subject: "directory", Path: dir, Err: fmt.Errorf(
-		"%w. The Shell's directory is gone, so nothing ran, and the Shell is back in %s", failure.Err, s.memory.home)}
+		"%w. The Shell's directory is gone, so nothing ran, and the Shell is back in %s", err, s.memory.home)}
 }
 
 // setEnv replaces the spec's map, which it shares.

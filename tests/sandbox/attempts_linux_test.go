@@ -81,6 +81,12 @@ var attempts = map[string]func(a, b string) error{
 		fd, _ := unix.Open(path, unix.O_DIRECTORY, 0)
 		return refused(ioctl(uintptr(fd), btrfsSnapCreateV2, unsafe.Pointer(new([4096]byte))))
 	},
+	"keep-swapping": func(a, b string) error {
+		for end := time.Now().Add(time.Minute); time.Now().Before(end); {
+			_ = unix.Renameat2(unix.AT_FDCWD, a, unix.AT_FDCWD, b, unix.RENAME_EXCHANGE)
+		}
+		return nil
+	},
 	"chmod":      func(path, _ string) error { return os.Chmod(path, 0o700) },
 	"utimes":     func(path, _ string) error { return os.Chtimes(path, time.Now(), time.Now()) },
 	"utimes-now": func(path, _ string) error { return unix.Utimes(path, nil) },

@@ -4,6 +4,7 @@ import (
 	"fmt"
 	"net"
 	"os"
+	"path/filepath"
 	"regexp"
 	"testing"
 
@@ -38,7 +39,9 @@ func (w *world) echo(network, address string) string {
 
 // serve starts a server as a job, and gives its address.
 func (b *box) serve(network, address string) (*core.Job, string) {
-	job, err := b.Start(b.Context(), core.Spec{Argv: []string{self, "attempt", "serve", network, address}})
+	spec := b.job
+	spec.Argv = []string{self, "attempt", "serve", network, address}
+	job, err := b.Start(b.Context(), spec)
 	require.NoError(b, err)
 	match, err := job.WaitForPattern(b.Context(), regexp.MustCompile(`serving (.*)\n`), 0)
 	require.NoError(b, err)
@@ -75,6 +78,11 @@ func TestJobsOfARunnerShareALoopback(t *testing.T) {
 		w.write(w.home + "/.netrc") // so that its mounts are made again
 		b.allows("connect", "tcp", address)
 		w.open(core.Sandbox{}).stops("connect", "tcp", address)
+
+		offline := w.open(core.Sandbox{Network: new(true)}).with(core.Spec{Sandbox: &core.Sandbox{Network: new(false)}})
+		_, address = offline.serve("tcp", "127.0.0.1:0")
+		offline.allows("connect", "tcp", address)
+		offline.with(core.Spec{}).stops("connect", "tcp", address)
 	})
 }
 
@@ -134,5 +142,26 @@ func TestASocketInSharedMemory(t *testing.T) {
 		socket := w.listen("unix", shared+"/s").String()
 		w.open(core.Sandbox{Read: []string{self, shared}}).denies("connect", "unix", socket)
 		w.open(core.Sandbox{}).with(core.Spec{Sandbox: &core.Sandbox{Read: []string{self, shared}}}).denies("connect", "unix", socket)
+	})
+}
+
+func TestATreeThatOtherProgramsShareOpensNoSocket(t *testing.T) {
+	on(t, usual, func(w *world) {
+		inTmp, homeInTmp := w.TempDir(), w.TempDir()
+		for tree, home := range map[string]string{"/tmp": w.home, homeInTmp: homeInTmp, w.outside: w.outside} {
+			socket := tree + "/s"
+			if tree == "/tmp" {
+				socket = inTmp + "/s"
+			}
+			w.Setenv("HOME", home)
+			w.listen("unix", socket)
+			b := w.open(core.Sandbox{Write: []string{".", tree}})
+			b.denies("connect", "unix", socket)
+			b.with(core.Spec{Sandbox: &core.Sandbox{Write: []string{filepath.Dir(socket)}}}).denies("connect", "unix", socket)
+			if w.ABI >= 9 {
+				b.sh(`python3 -c 'import socket as s, sys
+server = s.socket(s.AF_UNIX); server.bind(sys.argv[1]); server.listen(); s.socket(s.AF_UNIX).connect(sys.argv[1])' $1`, socket+"2")
+			}
+		}
 	})
 }

@@ -137,3 +137,27 @@ func TestNoLinkInSharedMemoryIsFollowed(t *testing.T) {
 		require.ErrorAs(w, w.refuses(core.Sandbox{Write: []string{shared + "/logs"}}, "link"), new(*core.OptionError))
 	})
 }
+
+// The folders that lead to a project in /tmp are the sandbox's own, and each swap has the mounts made again.
+func TestADecoyCannotTakeAFence(t *testing.T) {
+	on(t, []machine{usual[0], asRoot[0]}, func(w *world) {
+		way := w.TempDir()
+		project := way + "/project"
+		w.write(project+"/secret/key", project+"/kept/file")
+		b := w.openSpec(core.Spec{Cwd: project, Sandbox: &core.Sandbox{Hide: []string{"secret"}, Protect: []string{"kept"}}})
+		b.sh("mkdir -p /tmp/decoy/project/{secret,kept}")
+		_, err := b.Start(w.Context(), core.Spec{Argv: []string{self, "attempt", "keep-swapping", way, "/tmp/decoy"}})
+		require.NoError(w, err)
+		ran := 0
+		for range 500 {
+			const command = `for p in "$0" /tmp/decoy/project; do cd "$p"; read key <secret/key; echo $key; true >kept/new; done`
+			// A start may be refused, since its paths keep changing.
+			if result, err := b.Run(w.Context(), core.Spec{Argv: []string{"sh", "-c", command, project}, Cwd: "/"}); err == nil {
+				ran++
+				require.NotContains(w, result.Stdout.String(), "content")
+			}
+		}
+		require.Positive(w, ran)
+		require.NoFileExists(w, project+"/kept/new")
+	})
+}

@@ -32,3 +32,18 @@ func TestASpillFollowsNoLinkThatASandboxedCommandMade(t *testing.T) {
 		require.FileExists(t, path)
 	}
 }
+
+func TestAShellFindsItsDirectoryAsItsSandboxSeesIt(t *testing.T) {
+	s := open(t, core.Spec{Sandbox: &core.Sandbox{Require: "namespaces"}})
+	s.out("mkdir /tmp/real; ln -s /tmp/real /tmp/link; ln -s /tmp/link near")
+	for _, link := range []string{"/tmp/link", filepath.Join(s.home, "near")} {
+		s.out("cd " + link)
+		require.Equal(t, link+"\n/tmp/real\n", s.out("pwd; pwd -P"))
+	}
+
+	onTheHostToo := t.TempDir()
+	s.out("mkdir -p " + onTheHostToo + "; cd " + onTheHostToo + "; rmdir $PWD")
+	_, err := s.Run(t.Context(), core.Spec{Command: "true"})
+	require.ErrorContains(t, err, "The Shell's directory is gone")
+	require.Equal(t, s.home+"\n", s.out("pwd"))
+}

@@ -27,8 +27,10 @@ type confinement struct {
 
 	mutex sync.Mutex
 	// stage is nil before prepare, after a failure to make it again, and once closed.
-	stage  *stage
-	closed bool
+	stage *stage
+	// offline is the realm of the sandboxes within it that give up its network.
+	offline *realm
+	closed  bool
 }
 
 // Probe is quick.
@@ -73,15 +75,30 @@ func (s *Sandbox) choose(within *Sandbox) (err error) {
 		s.realm, err = within.realm.share()
 	default:
 		s.own = within.own
-		s.realm, err = newRealm(s.policy.network)
+		s.realm, err = within.shareOffline()
 	}
 	if err != nil {
 		return fmt.Errorf("sandbox: %w", err)
 	}
+	s.policy.git = s.realm != nil
 	if s.mechanism != byNamespaces && s.policy.require == byNamespaces {
 		return unsupported("require is %q, but %s", byNamespaces, why)
 	}
 	return nil
+}
+
+func (s *Sandbox) shareOffline() (_ *realm, err error) {
+	s.mutex.Lock()
+	defer s.mutex.Unlock()
+	if s.closed {
+		return nil, errClosed
+	}
+	if s.offline == nil {
+		if s.offline, err = newRealm(false); err != nil {
+			return nil, err
+		}
+	}
+	return s.offline.share()
 }
 
 // isRefusal knows the ways in which kernels, containers and security modules say no.
@@ -99,7 +116,8 @@ func (s *Sandbox) prepare() error {
 	}
 	for _, path := range slices.Concat(s.policy.hide, s.policy.protect) {
 		// Rules go by the host's files, and this name means another file inside.
-		if s.own[filepath.Clean(path)] == "" && s.Outside(path) != path {
+		path = filepath.Clean(path)
+		if own := s.onHost(path); s.own[path] == "" && own != path && sight(own).err == nil {
 			return unsupported("it can't hide or protect %s, which lies in a private folder", printable(path))
 		}
 	}
@@ -118,6 +136,9 @@ func (s *Sandbox) release() {
 	s.stage.close()
 	if s.stage, s.closed = nil, true; s.realm != nil {
 		s.realm.leave()
+	}
+	if s.offline != nil {
+		s.offline.leave()
 	}
 }
 
@@ -215,17 +236,24 @@ func (s *Sandbox) OpenTerminal() (master int, err error) {
 	return master, err
 }
 
-// Outside gives the host's path for an absolute one that a command sees. They
-// differ for what is in the sandbox's own /tmp and /dev/shm. The sandbox may be nil.
-func (s *Sandbox) Outside(path string) string {
-	if s == nil {
-		return path
+// Outside gives the host's path for one that a command sees. They differ for what is in the sandbox's
+// own /tmp and /dev/shm. If it finds nothing there, path comes back with the error. The sandbox may be nil.
+func (s *Sandbox) Outside(path string) (string, error) {
+	if s == nil || len(s.own) == 0 || !filepath.IsAbs(path) {
+		return path, nil
 	}
+	target, _, err := (&survey{onHost: s.onHost}).resolve(path)
+	if err != nil {
+		return path, err
+	}
+	return s.onHost(target), nil
+}
+
+// onHost is Outside for a clean path, with no regard to links.
+func (s *Sandbox) onHost(path string) string {
 	for covered, folder := range s.own {
-		if clean := filepath.Clean(path); beneath(clean, covered) && !s.showsThrough(clean, covered) {
-			if own := folder + clean[len(covered):]; sight(own).err == nil {
-				return own
-			}
+		if beneath(path, covered) && !s.showsThrough(path, covered) {
+			return folder + path[len(covered):]
 		}
 	}
 	return path

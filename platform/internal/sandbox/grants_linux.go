@@ -8,7 +8,7 @@ import (
 
 // grantView leaves it to the mounts to take away what lies in a writable tree. Elsewhere it goes
 // around what is hidden too, since a mount is dropped when someone outside replaces what it covers.
-func (r *ruleset) grantView(l *layout, s *survey, mounts []mount) {
+func (r *ruleset) grantView(p *policy, l *layout, s *survey, mounts []mount) {
 	around := detour{layout: l, survey: s, mayList: true}
 	for _, m := range mounts {
 		if m.kind == mask && !inWritable(mounts, m.path, hostTree, ownFolder) {
@@ -17,7 +17,7 @@ func (r *ruleset) grantView(l *layout, s *survey, mounts []mount) {
 	}
 	for _, z := range l.zones {
 		if z.access > unreadable && !holder(mounts, z.path).covers() {
-			r.grantBut(around, z.path, z.access.rights())
+			r.grantBut(around, z.path, p.rightsIn(z))
 		}
 	}
 	for _, own := range mounts {
@@ -27,12 +27,21 @@ func (r *ruleset) grantView(l *layout, s *survey, mounts []mount) {
 		rights := own.access.rights()
 		// A read-only mount doesn't stop a connection to a socket in it.
 		if slices.ContainsFunc(mounts, func(m mount) bool {
-			return m.access == readable && beneath(m.path, own.path) && !inWritable(mounts, m.path, hostTree)
+			closed := m.access == readable && !inWritable(mounts, m.path, hostTree) || m.kind == hostTree && !p.ownsSockets(m.path)
+			return closed && beneath(m.path, own.path)
 		}) {
 			rights &^= socketRight
 		}
 		r.grant(own.path, rights)
 	}
+}
+
+// rightsIn may leave out the sockets. A command can reach those that it has made all the same.
+func (p *policy) rightsIn(z zone) uint64 {
+	if p.ownsSockets(z.path) {
+		return z.access.rights()
+	}
+	return z.access.rights() &^ socketRight
 }
 
 // inWritable says that path lies in a mount that Landlock lets commands write.
@@ -55,18 +64,13 @@ func (r *ruleset) grantAround(p *policy, l *layout, s *survey) error {
 			return fmt.Errorf("%w. It lies on the way to that rule's path", needsMounts(way.key, way.path, above.path))
 		}
 	}
-	own := slices.Concat(p.outermost().write, p.private)
 	for _, z := range l.zones {
 		if p.unixSockets && z.key == "hide" {
 			if socket := s.socketAt(z); socket != "" {
 				return unsupported("without user namespaces, it can't hide the socket %s while unix_sockets is true", printable(socket))
 			}
 		}
-		rights := z.access.rights()
-		if !slices.ContainsFunc(own, func(tree string) bool { return beneath(z.path, tree) }) {
-			rights &^= socketRight // the host's /dev/shm is writable too
-		}
-		if rights != 0 {
+		if rights := p.rightsIn(z); rights != 0 {
 			fenced := slices.DeleteFunc(slices.Clone(l.zones), func(other zone) bool { return other.access >= z.access })
 			r.grantBut(detour{layout: l, survey: s, fenced: fenced}, z.path, rights)
 		}

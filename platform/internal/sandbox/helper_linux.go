@@ -2,6 +2,7 @@ package sandbox
 
 import (
 	"slices"
+	"strings"
 	"unsafe"
 
 	"golang.org/x/sys/unix"
@@ -58,10 +59,10 @@ func (h *helper) write(path, text string) {
 	h.Call("write "+path, unix.SYS_WRITE, h.open(path, unix.O_WRONLY), h.Text(text), h.Int(len(text)))
 }
 
-// find follows no link, since a command may have put one in the way.
-func (h *helper) find(path string) launch.Value {
+// find opens path, of which rest is the part after from. It follows no link, since a command may have put one in the way.
+func (h *helper) find(from launch.Value, path, rest string) launch.Value {
 	how := &unix.OpenHow{Flags: unix.O_PATH | unix.O_NOFOLLOW | unix.O_CLOEXEC, Resolve: unix.RESOLVE_NO_SYMLINKS}
-	return h.opens("find "+printable(path), unix.SYS_OPENAT2, h.Int(unix.AT_FDCWD), h.Text(path), h.Pointer(unsafe.Pointer(how)), h.Int(unix.SizeofOpenHow))
+	return h.opens("find "+printable(path), unix.SYS_OPENAT2, from, h.Text(rest), h.Pointer(unsafe.Pointer(how)), h.Int(unix.SizeofOpenHow))
 }
 
 // makePrivate keeps the host's later mounts out, which would come in writable.
@@ -77,7 +78,7 @@ func (h *helper) change(from launch.Value, path string, attributes *unix.MountAt
 
 // copyTree gives a mount of path that isn't attached yet.
 func (h *helper) copyTree(path string) launch.Value {
-	source := h.find(path)
+	source := h.find(h.Int(unix.AT_FDCWD), path, path)
 	defer h.close(source)
 	return h.opens("copy the mount of "+printable(path), unix.SYS_OPEN_TREE, source, h.Text(""),
 		h.Int(unix.OPEN_TREE_CLONE|unix.OPEN_TREE_CLOEXEC|unix.AT_RECURSIVE|unix.AT_EMPTY_PATH))
@@ -93,10 +94,9 @@ func (h *helper) newTree(kind, option, value string) launch.Value {
 	return h.opens(step, unix.SYS_FSMOUNT, context, h.Int(unix.FSMOUNT_CLOEXEC))
 }
 
-// attach mounts tree at path, and closes it.
-func (h *helper) attach(tree launch.Value, path string) {
-	target := h.find(path)
+// attach mounts tree at path, which it reaches from the open folder at base.
+func (h *helper) attach(tree, from launch.Value, base, path string) {
+	target := h.find(from, path, strings.TrimPrefix(path[len(base):], "/"))
 	h.Call("mount "+printable(path), unix.SYS_MOVE_MOUNT, tree, h.Text(""), target, h.Text(""), h.Int(unix.MOVE_MOUNT_F_EMPTY_PATH|unix.MOVE_MOUNT_T_EMPTY_PATH))
 	h.close(target)
-	h.close(tree)
 }

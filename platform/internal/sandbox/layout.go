@@ -50,8 +50,6 @@ type fence struct {
 type additions struct {
 	write  []string
 	fences []fence
-	// git protects the hooks and the configuration of each writable tree's repository.
-	git bool
 }
 
 // layout is a policy, set against the file system as it is now.
@@ -134,7 +132,7 @@ func (p *policy) layOut(s *survey, more additions) (*layout, error) {
 		}
 	}
 	d.addFences(s, p.protect, readable, "protect")
-	if more.git {
+	if p.outermost().git {
 		for _, tree := range p.write {
 			d.addFences(s, d.gitFiles(s, tree), readable, gitKey)
 		}
@@ -174,8 +172,12 @@ func (d *draft) gitFiles(s *survey, tree string) []string {
 	// What is missing can't be protected, so it is made. In there it shows in no `git status`.
 	missing := func(path string) bool { return errors.Is(unix.Access(path, unix.F_OK), unix.ENOENT) }
 	if slices.ContainsFunc(files, missing) && !missing(git+"/HEAD") && d.access(git) == writable {
-		_ = makeEntry(git+"/hooks", true, 0o777) // where we can't, neither can a command
-		_ = makeEntry(git+"/config", false, 0o666)
+		for name, mode := range map[string]uint32{"hooks": 0o777, "config": 0o666} {
+			// It may be a link to nothing. The survey must not remember the gap.
+			if target, _, _ := new(survey).resolve(git + "/" + name); d.access(target) == writable {
+				_ = makeEntry(target, name == "hooks", mode) // where we can't, neither can a command
+			}
+		}
 	}
 	return files
 }

@@ -31,22 +31,29 @@ func (s *Sandbox) mountView(st *stage, l *layout) error {
 	h.Call("clear the umask", unix.SYS_UMASK)
 	h.makePrivate()
 	// All are copied while the host's tree is still as it was.
-	trees := make([]launch.Value, len(st.mounts))
-	for i := 1; i < len(trees); i++ {
-		if trees[i], err = h.makeTree(st.mounts, &st.mounts[i]); err != nil {
+	root := h.open("/", unix.O_PATH)
+	trees := map[*mount]launch.Value{&st.mounts[0]: root}
+	for i := 1; i < len(st.mounts); i++ {
+		if trees[&st.mounts[i]], err = h.makeTree(st.mounts, &st.mounts[i]); err != nil {
 			return err
 		}
 	}
 	// What has a mount on it anywhere in the namespace can't be renamed or removed.
 	// These end up covered, so a rename past them doesn't cross a mount.
 	for _, pin := range l.pins() {
-		h.attach(h.copyTree(pin), pin)
+		tree := h.copyTree(pin)
+		h.attach(tree, root, "/", pin)
+		h.close(tree)
 	}
 	h.change(h.Int(unix.AT_FDCWD), "/", st.mounts[0].attributes())
-	for i := 1; i < len(trees); i++ {
-		h.attach(trees[i], st.mounts[i].path)
+	for i := 1; i < len(st.mounts); i++ {
+		m := &st.mounts[i]
+		// Its place is found from the mount that it lies on. On the way from the root are folders
+		// of the private /tmp, which a running command could swap for a decoy that takes the fence.
+		on := holder(st.mounts, filepath.Dir(m.path))
+		h.attach(trees[m], trees[on], on.path, m.path)
 	}
-	files, err := h.run(0, h.open("/", unix.O_PATH), h.open("/proc/self/ns/mnt", unix.O_RDONLY))
+	files, err := h.run(0, root, h.open("/proc/self/ns/mnt", unix.O_RDONLY))
 	if err != nil {
 		if !st.survey.current() {
 			return errSwapped
@@ -70,7 +77,7 @@ func (s *Sandbox) mountView(st *stage, l *layout) error {
 			_, _, _ = st.survey.resolve(on.source + m.path[len(on.path):]) // since a command can rename what leads there
 		}
 	}
-	st.ruleset.grantView(l, st.survey, planned)
+	st.ruleset.grantView(s.policy, l, st.survey, planned)
 	return nil
 }
 

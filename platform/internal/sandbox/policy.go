@@ -24,11 +24,15 @@ type policy struct {
 	// private are the sandbox's own writable folders, which are made in temporary.
 	private   []string
 	temporary string
+	// shared are the folders where the user's other programs keep their sockets.
+	shared []string
 	// These forbid, so their links are followed anew for each layout.
 	hide, protect, stores []string
 
 	network, unixSockets bool
 	require              string
+	// git says that the mechanism protects the hooks and the configuration of each writable tree's repository.
+	git bool
 }
 
 // stores are the usual places of keys and tokens, in the home folder.
@@ -44,9 +48,8 @@ func newPolicy(rules Rules, outer *policy) (*policy, error) {
 	if rules.Require != "" && rules.Require != byNamespaces {
 		return nil, &RuleError{"require", fmt.Sprintf("must be %q, not %q", byNamespaces, rules.Require)}
 	}
-	if rules.Home == "" {
-		rules.Home = homeInPasswd()
-	}
+	account := homeInPasswd()
+	rules.Home = cmp.Or(rules.Home, account)
 	p := &policy{outer: outer, namedWrite: rules.Write != nil, require: rules.Require}
 	if outer == nil && rules.Write == nil {
 		rules.Write = []string{rules.Dir}
@@ -79,14 +82,28 @@ func newPolicy(rules Rules, outer *policy) (*policy, error) {
 			p.show = append(p.show, path)
 		}
 	}
-	if strings.HasPrefix(rules.Home, "/") {
+	// A host that has pointed HOME elsewhere still has its keys in the account's.
+	homes := slices.DeleteFunc(slices.Compact([]string{rules.Home, account}), func(home string) bool { return !strings.HasPrefix(home, "/") })
+	for _, home := range homes {
 		for _, store := range stores {
-			p.stores = append(p.stores, rules.Home+"/"+store)
+			p.stores = append(p.stores, home+"/"+store)
 		}
 	}
 	temporary, _ := filepath.Abs(privateParent()) // a failure shows as an empty path
 	p.temporary = paths.granted("TMPDIR", []string{temporary})[0]
+	for _, folder := range append(homes, p.temporary, "/tmp", "/var/tmp", "/dev/shm", "/run/user/"+strconv.Itoa(os.Geteuid())) {
+		target, _, _ := paths.survey.resolve(folder) // or where it would be
+		p.shared = append(p.shared, target)
+	}
 	return p, cmp.Or(paths.err, paths.checkLinks(p))
+}
+
+// ownsSockets says whether the sockets at path count as inside. Writing to /tmp must not open the way to tmux.
+func (p *policy) ownsSockets(path string) bool {
+	p = p.outermost()
+	return slices.ContainsFunc(slices.Concat(p.write, p.private), func(tree string) bool {
+		return beneath(path, tree) && !slices.ContainsFunc(p.shared, func(folder string) bool { return beneath(folder, tree) })
+	})
 }
 
 // toolsInTmp finds virtual environments and the like. If they were hidden, a
@@ -143,7 +160,7 @@ func (p *policy) outermost() *policy {
 	return p
 }
 
-// homeInPasswd serves a host without HOME. Package os/user would bring cgo into every program.
+// homeInPasswd gives the account's home folder. Package os/user would bring cgo into every program.
 func homeInPasswd() string {
 	const uid, home = 2, 5
 	passwd, _ := os.ReadFile("/etc/passwd")

@@ -15,8 +15,8 @@ func Open(Rules, *Sandbox) (*Sandbox, error) {
 	return nil, fmt.Errorf("%w: sandbox: %s", ErrUnsupported, Probe().Reason)
 }
 
-func (*Sandbox) Mechanism() string          { return "" }
-func (*Sandbox) Env() []string              { return nil }
-func (*Sandbox) Allows() string             { return "" }
-func (*Sandbox) Outside(path string) string { return path }
-func (*Sandbox) Close()                     {}
+func (*Sandbox) Mechanism() string                   { return "" }
+func (*Sandbox) Env() []string                       { return nil }
+func (*Sandbox) Allows() string                      { return "" }
+func (*Sandbox) Outside(path string) (string, error) { return path, nil }
+func (*Sandbox) Close()                              {}

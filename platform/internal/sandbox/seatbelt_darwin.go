@@ -40,6 +40,7 @@ func (s *Sandbox) choose(*Sandbox) error {
 	if s.policy.require == byNamespaces {
 		return unsupported("require is %q, which macOS lacks", byNamespaces)
 	}
+	s.policy.git = true
 	return nil
 }
 
@@ -67,7 +68,7 @@ func (*Sandbox) alsoProtected(write []string) []string {
 func (*Sandbox) Mechanism() string { return bySeatbelt }
 
 // Outside gives the host's path for one that a command sees. They are the same here.
-func (*Sandbox) Outside(path string) string { return path }
+func (*Sandbox) Outside(path string) (string, error) { return path, nil }
 
 // Entry gives what a keeper needs to start a command that has the given descriptors.
 func (s *Sandbox) Entry(given ...int) (encoded string, files []int, err error) {
@@ -77,7 +78,7 @@ func (s *Sandbox) Entry(given ...int) (encoded string, files []int, err error) {
 	// The self-test needs a folder that stays closed, whatever is granted above it.
 	closed := fence{path: s.private.base, most: readable, key: systemKey}
 	seen := new(survey)
-	l, err := s.policy.layOut(seen, additions{git: true, fences: []fence{closed}})
+	l, err := s.policy.layOut(seen, additions{fences: []fence{closed}})
 	if err != nil {
 		return "", nil, err
 	}
@@ -88,7 +89,7 @@ func (s *Sandbox) Entry(given ...int) (encoded string, files []int, err error) {
 			// The layout has compared it with the others under the wrong name.
 			return "", nil, &RuleError{printable(z.path), "is spelled " + printable(spelled) + " on the disk"}
 		}
-		rules.Zones = append(rules.Zones, seatbelt.Zone{Path: z.path, Access: accesses[z.access]})
+		rules.Zones = append(rules.Zones, seatbelt.Zone{Path: z.path, Access: accesses[z.access], Shared: !s.policy.ownsSockets(z.path)})
 	}
 	for _, fd := range given {
 		if path := xnu.PathOf(fd); strings.HasPrefix(path, "/dev/ttys") && !slices.Contains(rules.Terminals, path) {

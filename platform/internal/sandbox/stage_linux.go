@@ -65,7 +65,7 @@ func (s *Sandbox) setStage(st *stage) (err error) {
 	if st.mountTable, err = st.hold(unix.Open("/proc/thread-self/mounts", unix.O_RDONLY|unix.O_CLOEXEC, 0)); err != nil {
 		return fmt.Errorf("cannot watch the mounts: %w", err)
 	}
-	l, err := s.policy.layOut(st.survey, additions{write: s.alsoWritable(), fences: kernelFences(), git: s.realm != nil})
+	l, err := s.policy.layOut(st.survey, additions{write: s.alsoWritable(), fences: kernelFences()})
 	if err != nil {
 		return err
 	}

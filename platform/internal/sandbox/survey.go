@@ -15,7 +15,18 @@ import (
 
 // survey reads the file system, and remembers what it saw. What was built on it
 // holds only while it is current, since a path can be swapped between two commands.
-type survey struct{ folders map[string]*folder }
+type survey struct {
+	folders map[string]*folder
+	// onHost is set to resolve paths as commands see them.
+	onHost func(string) string
+}
+
+func (s *survey) locate(path string) string {
+	if s.onHost == nil {
+		return path
+	}
+	return s.onHost(path)
+}
 
 // folder has what was seen in one directory.
 type folder struct {
@@ -68,7 +79,7 @@ func (s *survey) look(path string) sighting {
 	f := s.folder(filepath.Dir(path))
 	seen, ok := f.entries[path]
 	if !ok {
-		seen = sight(path)
+		seen = sight(s.locate(path))
 		f.entries[path] = seen
 	}
 	return seen
@@ -125,7 +136,7 @@ func (s *survey) resolve(path string) (target string, by way, err error) {
 		case len(by.links) == mostLinks:
 			return next, by, unix.ELOOP
 		}
-		text, err := os.Readlink(next)
+		text, err := os.Readlink(s.locate(next))
 		if err != nil {
 			return next, by, errors.Unwrap(err)
 		}

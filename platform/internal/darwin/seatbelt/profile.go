@@ -39,6 +39,8 @@ const (
 type Zone struct {
 	Path   string
 	Access Access
+	// Shared says that programs outside keep their sockets there.
+	Shared bool
 }
 
 // Rules are what a profile allows. Paths are spelled as the kernel does, with no link in them.
@@ -69,7 +71,8 @@ func (r *Rules) Profile() (text string, parameters []string) {
 		tree := "(subpath " + p.parameter(z.Path) + ")"
 		p.rule(z.Access >= Readable, "file-read*", tree)
 		p.rule(z.Access == Writable, "file-write*", tree)
-		p.sockets(z.Access == Writable, "(local unix-socket "+tree+")", "(remote unix-socket "+tree+")")
+		p.rule(z.Access == Writable, "network-bind network-inbound", "(local unix-socket "+tree+")")
+		p.rule(z.Access == Writable && !z.Shared, "network-outbound", "(remote unix-socket "+tree+")")
 		if z.Path == "/" {
 			// Among the devices are the user's other terminals.
 			p.rule(false, "file-read* file-write*", `(subpath "/dev")`)
@@ -119,9 +122,4 @@ func (p *profile) rule(allow bool, operations, filter string) {
 		verdict = "allow"
 	}
 	fmt.Fprintf(p, "(%s %s %s)\n", verdict, operations, filter)
-}
-
-func (p *profile) sockets(allow bool, local, remote string) {
-	p.rule(allow, "network-bind network-inbound", local)
-	p.rule(allow, "network-outbound", remote)
 }

@@ -29,8 +29,8 @@ func allows(r Rules, operation, path string) (allowed, ruled bool) {
 
 var project = Rules{
 	Zones: []Zone{
-		{"/u/app/.git/hooks", Readable}, {"/u/app", Writable}, {"/u/app-old", Unreadable}, {"/", Readable},
-		{"/u/.ssh", Unreadable}, {"/u/.ssh/known_hosts", Readable}, {"/u/twice", Unreadable}, {"/u/twice", Writable},
+		{Path: "/u/app/.git/hooks", Access: Readable}, {Path: "/u/app", Access: Writable}, {Path: "/u/app-old", Access: Unreadable}, {Path: "/", Access: Readable},
+		{Path: "/u/.ssh", Access: Unreadable}, {Path: "/u/.ssh/known_hosts", Access: Readable}, {Path: "/u/twice", Access: Unreadable}, {Path: "/u/twice", Access: Writable},
 	},
 	Fixed:     []string{"/u/app/.git/hooks"},
 	Terminals: []string{"/dev/ttys003"},
@@ -60,6 +60,8 @@ func TestSocketsAndTheNetworkAreClosedUnlessAsked(t *testing.T) {
 	outside, _ := allows(project, "network-outbound", "/private/var/run/docker.sock")
 	require.True(t, inside)
 	require.False(t, outside)
+	shared, _ := allows(Rules{Zones: []Zone{{Path: "/private/tmp", Access: Writable, Shared: true}}}, "network-outbound", "/private/tmp/agent")
+	require.False(t, shared)
 	for _, r := range []Rules{{}, {Network: true}, {UnixSockets: true}} {
 		text, _ := r.Profile()
 		require.Equal(t, r.Network, strings.Contains(text, "(remote ip"))
@@ -69,7 +71,7 @@ func TestSocketsAndTheNetworkAreClosedUnlessAsked(t *testing.T) {
 
 func TestAPathNeverGetsIntoTheText(t *testing.T) {
 	const hostile = "/a\"))\n(allow default) ; \\ \xff"
-	r := Rules{Zones: []Zone{{"/", Readable}, {hostile, Writable}}, Fixed: []string{hostile}, Terminals: []string{hostile}, Network: true}
+	r := Rules{Zones: []Zone{{Path: "/", Access: Readable}, {Path: hostile, Access: Writable}}, Fixed: []string{hostile}, Terminals: []string{hostile}, Network: true}
 	text, parameters := r.Profile()
 	require.NotContains(t, text, "allow default")
 	require.Contains(t, parameters, hostile)

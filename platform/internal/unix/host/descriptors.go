@@ -92,7 +92,7 @@ func openDirectory(cmd *contract.Command) (int, error) {
 	if cmd.OpenDir != nil {
 		return duplicate(cmd.OpenDir)
 	}
-	path := cmd.Sandbox.Outside(cmd.Dir)
+	path, _ := cmd.Sandbox.Outside(cmd.Dir) // the open or the keeper then says what is wrong
 	if path == "" {
 		path = "."
 	}
