@@ -42,11 +42,22 @@ func TestAJobCannotAskForWhatGitsFilesAreSpared(t *testing.T) {
 	})
 }
 
-func TestHooksMayBeALinkToNothing(t *testing.T) {
+func TestALinkAmongGitsFilesChangesNothingElse(t *testing.T) {
 	on(t, usual[:1], func(w *world) {
-		w.unconfined().sh("git init -q; rm -r .git/hooks; ln -s ../hooks .git/hooks")
-		w.open(core.Sandbox{}).sh("mkdir -p hooks; ! touch .git/hooks/pre-commit")
-		require.NoFileExists(w, "hooks/pre-commit")
+		b := w.open(core.Sandbox{})
+		b.sh("mkdir .git; touch .git/HEAD; ln -s ../made .git/config")
+		b.sh("test ! -e made")
+		require.NoError(w, os.RemoveAll(".git"))
+		b.sh("mkdir .git; ln -s /tmp .git/hooks; ln -s /dev/zero .git/config")
+		b.sh("touch /tmp/new; head -c 1 /dev/zero")
+	})
+}
+
+func TestFilesMoveBetweenWritableTrees(t *testing.T) {
+	on(t, usual, func(w *world) {
+		w.Setenv("HOME", w.outside)
+		w.write(w.outside + "/inner/file")
+		w.open(core.Sandbox{Write: []string{w.outside, w.outside + "/inner"}}).allows("rename", w.outside+"/file", w.outside+"/inner/moved")
 	})
 }
 

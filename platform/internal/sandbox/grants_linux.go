@@ -26,9 +26,8 @@ func (r *ruleset) grantView(p *policy, l *layout, s *survey, mounts []mount) {
 		}
 		rights := own.access.rights()
 		// A read-only mount doesn't stop a connection to a socket in it.
-		if slices.ContainsFunc(mounts, func(m mount) bool {
-			closed := m.access == readable && !inWritable(mounts, m.path, hostTree) || m.kind == hostTree && !p.ownsSockets(m.path)
-			return closed && beneath(m.path, own.path)
+		if p.writesShared() || slices.ContainsFunc(mounts, func(m mount) bool {
+			return m.access == readable && beneath(m.path, own.path) && !inWritable(mounts, m.path, hostTree)
 		}) {
 			rights &^= socketRight
 		}
@@ -38,11 +37,14 @@ func (r *ruleset) grantView(p *policy, l *layout, s *survey, mounts []mount) {
 
 // rightsIn may leave out the sockets. A command can reach those that it has made all the same.
 func (p *policy) rightsIn(z zone) uint64 {
-	if p.ownsSockets(z.path) {
+	// Landlock lets no file move to where it has more rights, so one shared tree takes this right from all.
+	if p.ownsSockets(z.path) && !p.writesShared() {
 		return z.access.rights()
 	}
 	return z.access.rights() &^ socketRight
 }
+
+func (p *policy) writesShared() bool { return slices.ContainsFunc(p.outermost().write, p.isShared) }
 
 // inWritable says that path lies in a mount that Landlock lets commands write.
 func inWritable(mounts []mount, path string, kinds ...mountKind) bool {

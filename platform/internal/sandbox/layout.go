@@ -172,12 +172,9 @@ func (d *draft) gitFiles(s *survey, tree string) []string {
 	// What is missing can't be protected, so it is made. In there it shows in no `git status`.
 	missing := func(path string) bool { return errors.Is(unix.Access(path, unix.F_OK), unix.ENOENT) }
 	if slices.ContainsFunc(files, missing) && !missing(git+"/HEAD") && d.access(git) == writable {
-		for name, mode := range map[string]uint32{"hooks": 0o777, "config": 0o666} {
-			// It may be a link to nothing. The survey must not remember the gap.
-			if target, _, _ := new(survey).resolve(git + "/" + name); d.access(target) == writable {
-				_ = makeEntry(target, name == "hooks", mode) // where we can't, neither can a command
-			}
-		}
+		// Not what a link there leads to, since a command could have aimed it.
+		_ = makeEntry(git+"/hooks", true, 0o777) // where we can't, neither can a command
+		_ = makeEntry(git+"/config", false, 0o666)
 	}
 	return files
 }

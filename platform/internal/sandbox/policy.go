@@ -102,8 +102,12 @@ func newPolicy(rules Rules, outer *policy) (*policy, error) {
 func (p *policy) ownsSockets(path string) bool {
 	p = p.outermost()
 	return slices.ContainsFunc(slices.Concat(p.write, p.private), func(tree string) bool {
-		return beneath(path, tree) && !slices.ContainsFunc(p.shared, func(folder string) bool { return beneath(folder, tree) })
+		return beneath(path, tree) && !p.isShared(tree)
 	})
+}
+
+func (p *policy) isShared(tree string) bool {
+	return slices.ContainsFunc(p.outermost().shared, func(folder string) bool { return beneath(folder, tree) })
 }
 
 // toolsInTmp finds virtual environments and the like. If they were hidden, a

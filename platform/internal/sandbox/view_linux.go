@@ -30,6 +30,9 @@ const (
 // covers says that the host's files don't show in it, but for later mounts.
 func (m *mount) covers() bool { return m.kind != hostTree && m.kind != hostDevice }
 
+// isFenced leaves out git's files, which a command can make links to the sandbox's own folders and devices.
+func (z zone) isFenced() bool { return z.key != "" && z.key != gitKey }
+
 // makeOwnFolders gives the sandbox a /tmp and a /dev/shm, unless it was given the host's.
 func (s *Sandbox) makeOwnFolders() error {
 	s.own = map[string]string{}
@@ -76,7 +79,7 @@ func (s *Sandbox) planMounts(l *layout) []mount {
 			for _, name := range devices {
 				// One that is granted has a mount of its own.
 				device := "/dev/" + name
-				if at := l.at(device); sight(device).err == nil && (at.path != device || at.access == unreadable && at.key == "") {
+				if at := l.at(device); sight(device).err == nil && (at.path != device || at.access == unreadable && !at.isFenced()) {
 					wanted = append(wanted, mount{zone: zone{path: device}, kind: hostDevice, source: device})
 				}
 			}
@@ -90,7 +93,7 @@ func (s *Sandbox) planMounts(l *layout) []mount {
 	}
 	for covered, folder := range s.own {
 		m := mount{zone: zone{path: covered, access: writable, isDir: true}, kind: ownFolder, source: folder}
-		if z := l.at(covered); z.path == covered && z.key != "" {
+		if z := l.at(covered); z.path == covered && z.isFenced() {
 			m.access = z.access // the caller has hidden or protected it
 		}
 		if m.access == unreadable {
