@@ -36,7 +36,7 @@ func (c *command) prepare(spec *api.Spec, call *engine.Call, bash string, state 
 		return err
 	}
 	state = withholdStartUp(spec, call.Host, state)
-	reach := findReach(spec.Command, state)
+	reach := findReach(spec.Command, withImported(state, call.Host.Environment(), spec.Env))
 	c.script = script{
 		command: spec.Command, state: reach.narrow(state), reach: reach, hazards: findHazards(reach, state),
 		oneByOne: c.from.oneByOne, carrier: carrier,

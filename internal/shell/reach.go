@@ -15,7 +15,7 @@ type reach struct {
 	named map[key]bool
 	// texts are the command, and the code of the functions and aliases that it names.
 	texts []string
-	// all says that it may also get at others. When in doubt it does.
+	// all says that it may also get at others, or run code that texts lacks. When in doubt it does.
 	all bool
 	// cut says that texts has only some.
 	cut bool
@@ -23,9 +23,6 @@ type reach struct {
 
 func findReach(command string, state items) reach {
 	r := reach{named: map[key]bool{}, texts: []string{command}}
-	if !state.has(function) && !state.has(alias) {
-		return r
-	}
 	r.all = state[key{function, "command_not_found_handle"}].code != ""
 	for i, size := 0, 0; i < len(r.texts); i++ {
 		r.all = r.all || strings.Contains(r.texts[i], "`") // its output may be a command's name
@@ -51,6 +48,29 @@ func findReach(command string, state items) reach {
 		}
 	}
 	return r
+}
+
+// withImported adds the functions that bash takes from its environment, which may call the state's.
+func withImported(state items, inherited []string, given map[string]*string) items {
+	imported := items{}
+	add := func(variable, value string) {
+		if name, ok := strings.CutPrefix(variable, "BASH_FUNC_"); ok {
+			imported[key{function, strings.TrimSuffix(name, "%%")}] = item{code: value}
+		}
+	}
+	for _, entry := range inherited {
+		variable, value, _ := strings.Cut(entry, "=")
+		add(variable, value)
+	}
+	for variable, value := range given {
+		if value != nil {
+			add(variable, *value)
+		}
+	}
+	if len(imported) == 0 {
+		return state
+	}
+	return imported.with(state)
 }
 
 // isLiteral says that these words, if they are a simple command, run what they spell,

@@ -160,7 +160,15 @@ func (s *script) setHooks(then *code) {
 		"@DUMP@", pieces()["dump"],
 		"@DELIVER_END@", s.carrier.deliver("__pinfold_dump "+endRecord),
 	).Replace(pieces()["save"])
-	then.add(`\builtin trap -- `, quote(save), " EXIT")
+	setSave := `\builtin trap -- ` + quote(save) + " EXIT"
+	if s.reach.all {
+		then.add(setSave)
+	} else {
+		// For an EXIT trap, bash catches every fatal signal that has no trap just then. A caught
+		// SIGTERM is lost in a child between fork and exec, and can deadlock bash beside a SIGCHLD.
+		// No state is kept after a kill, so that is left to commands that may set a trap of their own.
+		then.add(`\builtin trap -- '\builtin trap - TERM;\builtin kill $$' TERM;`, setSave, `;\builtin trap - TERM`)
+	}
 	if s.hazards == (hazards{}) {
 		return
 	}

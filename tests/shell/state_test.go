@@ -228,10 +228,11 @@ func TestAnUnreadableFunctionCostsOnlyItself(t *testing.T) {
 
 // Only the functions that a command can reach are restored.
 func TestEveryWayToAFunctionFindsIt(t *testing.T) {
-	s := open(t, core.Spec{})
+	t.Setenv("BASH_FUNC_inherited%%", "() { fn1; }")
+	s := open(t, core.Spec{Env: map[string]*string{"BASH_FUNC_given%%": new("() { fn1; }")}})
 	s.out(`fn1() { echo found; }; via() { fn1; }; by() { "$1"1; }; alias al='fn$N'; N=1 F=fn1; touch fn1; echo fn1 >file`)
 	for _, command := range []string{
-		`via`, `by fn`, `al`, `$F`, `"$F"`, `fn$N`, `fn${N}`, `f\n1`, `f'n'1`, "fn\\\n1", `fn?`, `fn[1]`, `fn{1,}`, `fn{1..1}`, `$'fn\x31'`,
+		`via`, `inherited`, `given`, `by fn`, `al`, `$F`, `"$F"`, `fn$N`, `fn${N}`, `f\n1`, `f'n'1`, "fn\\\n1", `fn?`, `fn[1]`, `fn{1,}`, `fn{1..1}`, `$'fn\x31'`,
 		`X="a b" $F`, `X=a\ b $F`, `X=$(:) $F`, `X=(a) $F`, `2>&1 $F`, `< file $F`, `X=1< file $F`, `fn1<file`, `! $F`, `time -p $F`, `if $F; then :; fi`,
 		`echo $($F)`, "echo `$F`", "cat <<E\n$($F)\nE", `case a in a) $F;; esac`, `for i in 1; do $F; done`, `$(cat file)`, "`cat file`",
 		`eval "$F"`, `. ./file`, `trap "$F" EXIT`, `type "$F"`, `declare -f`, `set`, `set >&1`, `export -f "$F"; bash -c "$F"; export -nf "$F"`,
@@ -239,7 +240,7 @@ func TestEveryWayToAFunctionFindsIt(t *testing.T) {
 		assert.Regexp(t, `(?m)(^|echo )found$`, s.out(command), command)
 	}
 	assert.Contains(t, s.out("fn2() { :; }; via() { no-such-program; }")+s.out("via"), "environment: line")
-	assert.Equal(t, "by\nfn1\nfn2\nvia\n", s.out("compgen -A function"))
+	assert.Equal(t, "by\nfn1\nfn2\ngiven\ninherited\nvia\n", s.out("compgen -A function"))
 }
 
 func TestLargeTexts(t *testing.T) {
