@@ -1,6 +1,7 @@
 package pattern
 
 import (
+	"regexp/syntax"
 	"strings"
 	"testing"
 
@@ -22,4 +23,23 @@ func TestCompileBoundsTheCompiledSize(t *testing.T) {
 		_, err := Compile(text)
 		require.NoError(t, err)
 	}
+}
+
+// FuzzCompile checks the estimate against the size that regexp really compiles.
+func FuzzCompile(f *testing.F) {
+	for _, seed := range []string{`^ready on (\d+)$`, `(?:a|b*){2,900}`, `((a{9}){9}){9,}`, `(?i)x{0}|`, "("} {
+		f.Add(seed)
+	}
+	f.Fuzz(func(t *testing.T, text string) {
+		compiled, err := Compile(text)
+		if err != nil {
+			return
+		}
+		tree, err := syntax.Parse(compiled.String(), syntax.Perl)
+		require.NoError(t, err)
+		program, err := syntax.Compile(tree.Simplify())
+		require.NoError(t, err)
+		// A group or a star counts once and may take two. Every program also has a fail and a match.
+		require.LessOrEqual(t, int64(len(program.Inst)), 2*instructions(tree)+2)
+	})
 }
